@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(sonde VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SONDE_TESTS "Build the tests and the programs that they record" ON)
+option(SONDE_WERROR "Treat compiler warnings as errors" OFF)
+set(SONDE_SANITIZE "" CACHE STRING "Sanitizers for everything but the runtime, as in -fsanitize=")
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_library(sonde_header INTERFACE)
+target_include_directories(sonde_header INTERFACE include)
+
+foreach(folder base model channel unwind runtime symbols store formats record analysis report cli)
+  add_subdirectory(src/${folder})
+endforeach()
+
+if(SONDE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

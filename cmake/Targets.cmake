@@ -1,0 +1,52 @@
+# The kinds of target that the project is made of.
+
+function(sonde_set_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                                           $<$<BOOL:${SONDE_WERROR}>:-Werror>)
+  # GCC 12 raises these two falsely inside std::string and Abseil's containers.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
+  endif()
+endfunction()
+
+function(sonde_set_sanitizers target)
+  if(SONDE_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${SONDE_SANITIZE} -fno-sanitize-recover=all)
+    target_link_options(${target} PRIVATE -fsanitize=${SONDE_SANITIZE})
+  endif()
+endfunction()
+
+# sonde_library(NAME [IN_PROGRAM] SOURCES ... USES ...): the target `sonde_NAME` of one folder.
+# IN_PROGRAM code is also linked into the runtime, so it needs neither libstdc++ nor a sanitizer.
+function(sonde_library name)
+  cmake_parse_arguments(arg "IN_PROGRAM" "" "SOURCES;USES" ${ARGN})
+  add_library(sonde_${name} STATIC ${arg_SOURCES})
+  target_include_directories(sonde_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(sonde_${name} PUBLIC ${arg_USES})
+  sonde_set_warnings(sonde_${name})
+  if(arg_IN_PROGRAM)
+    sonde_set_in_program(sonde_${name})
+  else()
+    sonde_set_sanitizers(sonde_${name})
+  endif()
+endfunction()
+
+function(sonde_set_in_program target)
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics
+      -fvisibility=hidden -ftls-model=initial-exec -fno-plt -U_FORTIFY_SOURCE)
+endfunction()
+
+# sonde_test(NAME SOURCES ... USES ...): the GoogleTest program `NAME_test`, for one folder.
+function(sonde_test name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name}_test ${arg_SOURCES})
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock_main rapidcheck)
+  # Tests spend their time in the compiler: one unoptimised batch builds several times faster.
+  target_compile_options(${name}_test PRIVATE -O0)
+  set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON)
+  sonde_set_warnings(${name}_test)
+  sonde_set_sanitizers(${name}_test)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 600)
+endfunction()

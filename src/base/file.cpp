@@ -1,0 +1,40 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/error.h"
+
+namespace sonde {
+
+void UniqueFd::reset() noexcept {
+  if (fd_ >= 0) close(std::exchange(fd_, -1));
+}
+
+std::optional<std::string> read_file(const std::string& path) {
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;
+  std::string content;
+  std::array<char, 16384> buffer;
+  for (;;) {
+    const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), buffer.data(), buffer.size()));
+    if (size < 0) return std::nullopt;
+    if (size == 0) return content;
+    content.append(buffer.data(), static_cast<size_t>(size));
+  }
+}
+
+void write_all(int fd, std::string_view bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    const ssize_t size = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    if (size < 0) {
+      const int number = errno;
+      throw system_error("cannot write " + std::string(name), number);
+    }
+    bytes.remove_prefix(static_cast<size_t>(size));
+  }
+}
+
+}  // namespace sonde

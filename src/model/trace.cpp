@@ -1,0 +1,25 @@
+#include "model/trace.h"
+
+#include <algorithm>
+
+namespace sonde {
+
+void TraceInfo::add_loss(std::string_view what, uint64_t count, std::string_view reason) {
+  if (count == 0) return;
+  for (Loss& loss : losses) {
+    if (loss.what == what && loss.reason == reason) {
+      loss.count += count;
+      return;
+    }
+  }
+  losses.push_back({std::string(what), count, std::string(reason)});
+}
+
+void TraceInfo::add_warning(std::string_view code, std::string_view message) {
+  Warning warning{std::string(code), std::string(message)};
+  if (std::ranges::find(warnings, warning) == warnings.end()) {
+    warnings.push_back(std::move(warning));
+  }
+}
+
+}  // namespace sonde
