@@ -1,0 +1,54 @@
+// Gives the addresses in a catalog their function names, files and lines.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/catalog.h"
+
+namespace sonde {
+
+struct SymbolOptions {
+  // Searched, with their subfolders, for files that have a module's build id.
+  std::vector<std::string> symbol_dirs;
+  // Ask the servers in DEBUGINFOD_URLS for debug information that is not on this machine.
+  bool debuginfod = false;
+};
+
+// Follows a growing catalog, and fills `Location::frames` and `Module::symbols`. Files are read on
+// a thread of its own, which takes no signals; the catalog is touched only inside these calls.
+class Symbolizer {
+ public:
+  Symbolizer(Catalog& catalog, SymbolOptions options);
+  ~Symbolizer();
+
+  // Hands over the modules and locations that are new, and applies the results that are ready.
+  // Never waits. Call it often: a module's file is opened here, and may be deleted afterwards.
+  void poll();
+
+  // Waits until every location has at least one frame.
+  void finish();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+// What `improve_symbols` did for one module.
+struct ModuleChange {
+  ModuleId module{};
+  SymbolSource before = SymbolSource::kNotTried;
+  SymbolSource after = SymbolSource::kNotTried;
+  uint32_t locations = 0;
+  uint32_t improved = 0;  // Locations that gained a name, or a source line.
+  uint32_t unnamed = 0;   // Locations that still have no name.
+  bool changed = false;   // Whether the catalog differs at all.
+};
+
+// Looks every address up again, and keeps a stored answer unless the new one says more. Returns a
+// row for each module that has addresses.
+std::vector<ModuleChange> improve_symbols(Catalog& catalog, const SymbolOptions& options);
+
+}  // namespace sonde
