@@ -1,0 +1,2 @@
+add_library(sonde_formats INTERFACE)
+target_link_libraries(sonde_formats INTERFACE sonde_store)

@@ -1,0 +1,2 @@
+add_library(sonde_store INTERFACE)
+target_link_libraries(sonde_store INTERFACE sonde_model)

@@ -1,0 +1,20 @@
+// From what the user typed to an open trace, in whichever format it is.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "model/trace.h"
+
+namespace sonde {
+
+struct OpenedTrace {
+  std::string path;  // The file that was chosen; "-" if the bytes came on standard input.
+  std::unique_ptr<Trace> trace;
+};
+
+// `argument` is a path; or "-" for standard input, which holds a trace or one line that names a
+// file; or empty for the newest `.sonde` file in the current folder. Throws Error.
+OpenedTrace open_trace(const std::string& argument);
+
+}  // namespace sonde
