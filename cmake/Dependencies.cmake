@@ -13,6 +13,8 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 find_library(IBERTY_LIBRARY NAMES iberty REQUIRED)
 
+include(${CMAKE_CURRENT_LIST_DIR}/Nvtx.cmake)
+
 if(SONDE_TESTS)
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)
