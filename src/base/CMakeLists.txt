@@ -1,1 +1,1 @@
-sonde_library(base SOURCES error.cpp file.cpp mapping.cpp units.cpp USES fmt::fmt)
+sonde_library(base SOURCES error.cpp file.cpp mapping.cpp similar.cpp units.cpp USES absl::strings fmt::fmt)
