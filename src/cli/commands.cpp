@@ -1,0 +1,15 @@
+#include "cli/commands.h"
+
+namespace sonde {
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands;
+  // commands.push_back(record_command());
+
+  // commands.push_back(info_command());
+
+  // commands.push_back(symbolize_command());
+  return commands;
+}
+
+}  // namespace sonde

@@ -1,0 +1,21 @@
+// Every command. Each is defined in the file of its name, and has a row in `all_commands`.
+#pragma once
+
+#include <vector>
+
+#include "cli/command.h"
+
+namespace sonde {
+
+Command record_command();
+Command info_command();
+Command summary_command();
+Command calltree_command();
+Command collapsed_command();
+Command flamegraph_command();
+Command symbolize_command();
+
+// In the order that help lists them.
+std::vector<Command> all_commands();
+
+}  // namespace sonde

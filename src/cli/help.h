@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "cli/command.h"
+#include "report/output.h"
+
+namespace sonde {
+
+void write_overview(Output& out, std::span<const Command> commands);
+void write_help(Output& out, const Command& command);
+
+}  // namespace sonde

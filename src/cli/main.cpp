@@ -1,0 +1,76 @@
+// Finds the command, runs it, and turns a failure into a message and an exit status.
+//
+// A recorded program inherits this process's signals, descriptors and environment, so nothing here
+// may change them.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <new>
+
+#include "base/error.h"
+#include "base/similar.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/help.h"
+#include "cli/parse.h"
+
+namespace sonde {
+namespace {
+
+const Command& named_command(const std::vector<Command>& commands, std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Command& command : commands) {
+    if (command.name == name) return command;
+    names.push_back(command.name);
+  }
+  const std::vector<std::string_view> near = similar_names(name, names, 1);
+  throw Error(fmt::format("there is no command '{}'", name),
+              near.empty() ? "see 'sonde help'" : fmt::format("did you mean '{}'?", near.front()));
+}
+
+bool asks_for_help(std::string_view word) {
+  return word == "help" || word == "--help" || word == "-h";
+}
+
+int dispatch(std::span<const std::string> words, int& failure_status) {
+  const std::vector<Command> commands = all_commands();
+  Output out = standard_output();
+  if (words.empty() || asks_for_help(words[0])) {
+    if (words.size() > 1 && !asks_for_help(words[1])) {
+      write_help(out, named_command(commands, words[1]));
+    } else {
+      write_overview(out, commands);
+    }
+  } else if (words[0] == "--version") {
+    out.line("sonde " SONDE_VERSION);
+  } else {
+    const bool is_named = std::ranges::find(commands, words[0], &Command::name) != commands.end();
+    const Command& command = named_command(commands, is_named ? words[0] : "record");
+    failure_status = command.failure_status;
+    const Arguments arguments = parse_arguments(command, words.subspan(is_named ? 1 : 0));
+    if (!arguments.has("help")) return command.run(arguments);
+    write_help(out, command);
+  }
+  out.flush();
+  return 0;
+}
+
+}  // namespace
+}  // namespace sonde
+
+int main(int argc, char** argv) {
+  int failure_status = sonde::kUsageStatus;
+  try {
+    const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+    return sonde::dispatch(words, failure_status);
+  } catch (const sonde::ClosedPipe&) {
+    return 0;
+  } catch (const sonde::Error& error) {
+    sonde::print_error(error.what(), error.hint());
+  } catch (const std::bad_alloc&) {
+    sonde::print_error("out of memory", "free some, or raise the limit that 'ulimit -v' shows");
+  } catch (const std::exception& error) {
+    sonde::print_error(error.what(), "this is a fault in sonde; please report it");
+  }
+  return failure_status;
+}
