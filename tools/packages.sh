@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# What each job of ./dev needs installed, and how to get it.
+
+say() { printf 'dev: %s\n' "$*" >&2; }
+
+die() {
+  say "$@"
+  exit 2
+}
+
+packages_for() {
+  case $1 in
+    build)
+      echo g++ cmake ninja-build pkgconf ccache libdw-dev libelf-dev libiberty-dev libzstd-dev \
+        libxxhash-dev nlohmann-json3-dev libcli11-dev libfmt-dev libre2-dev libabsl-dev libtbb-dev
+      ;;
+    test) echo libgtest-dev libgmock-dev librapidcheck-dev python3-pytest binutils ;;
+    format) echo git clang-format-19 black ;;
+    lint) echo clang-tidy-19 shellcheck flake8 mypy ;;
+    bench)
+      echo python3 stockfish
+      # Ubuntu ships perf with each kernel.
+      if grep -qs '^ID=ubuntu' /etc/os-release; then echo linux-tools-generic; else echo linux-perf; fi
+      ;;
+  esac
+}
+
+# install_packages JOB...: runs apt only if one of the jobs' packages is missing.
+install_packages() {
+  local job package missing=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    say "this is not Debian or Ubuntu, so nothing is installed: tools/packages.sh lists what is needed"
+    return
+  fi
+  for job; do
+    for package in $(packages_for "$job"); do
+      # shellcheck disable=SC2016 # dpkg-query expands the field.
+      if [[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) != *[ih]"i "* ]]; then
+        missing+=("$package")
+      fi
+    done
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null ||
+      die "packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing ${missing[*]}"
+  # A machine that has just booted may be holding apt's lock for its own updates.
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+  "${apt[@]}" update >&2 || say "not every package list could be updated; trying those at hand"
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
+}
+
+# install_conda NAME SPEC: puts a conda-forge package in .cache/NAME, or fails and says why.
+install_conda() {
+  local prefix=$PWD/.cache/$1 spec=$2 tool
+  for tool in micromamba mamba conda; do
+    command -v "$tool" >/dev/null || continue
+    say "installing $spec in .cache/$1"
+    "$tool" create -q -y -p "$prefix" --override-channels -c conda-forge "$spec" >&2 && return
+    say "$tool could not install $spec"
+    return 1
+  done
+  say "cannot install $spec: none of micromamba, mamba and conda is on PATH"
+  return 1
+}
