@@ -1,0 +1,150 @@
+#include "symbols/elf_file.h"
+
+#include <absl/strings/escaping.h>
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+
+namespace sonde::symbols {
+namespace {
+
+// A smaller file is copied section by section, so nothing that happens to it later can hurt. A
+// larger one is mapped, so only the pages of the units that were sampled cost memory.
+constexpr off_t kMaxCopiedFileBytes = 32 << 20;
+
+void initialize_libelf() {
+  [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
+}
+
+}  // namespace
+
+UniqueFd open_regular_file(const std::string& path, int extra_flags) {
+  // Merely opening a device can have effects, so look first. The second look closes the race.
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  UniqueFd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | extra_flags));
+  if (!fd || fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return fd;
+}
+
+std::string to_hex(std::string_view bytes) {
+  return absl::BytesToHexString({bytes.data(), bytes.size()});
+}
+
+std::string_view Section::bytes() const {
+  const Elf_Data* data = elf_getdata(handle, nullptr);
+  if (data == nullptr || data->d_buf == nullptr) return {};
+  return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
+std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
+  return open(open_regular_file(path), path);
+}
+
+std::unique_ptr<ElfFile> ElfFile::open(UniqueFd fd, const std::string& path) {
+  initialize_libelf();
+  auto file = std::make_unique<ElfFile>();
+  if (!fd || fstat(fd.get(), &file->status_) != 0) return nullptr;
+  file->path_ = path;
+  file->fd_ = std::move(fd);
+  const Elf_Cmd command = file->is_mapped() ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ;
+  file->elf_.reset(elf_begin(file->fd_.get(), command, nullptr));
+  return file->read_headers() ? std::move(file) : nullptr;
+}
+
+std::unique_ptr<ElfFile> ElfFile::own_vdso() {
+  initialize_libelf();
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number.
+  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(getauxval(AT_SYSINFO_EHDR));
+  if (header == nullptr) return nullptr;
+  auto file = std::make_unique<ElfFile>();
+  // The whole file is mapped, and its section headers come last.
+  file->image_.assign(reinterpret_cast<const char*>(header),
+                      header->e_shoff + (size_t{header->e_shnum} * header->e_shentsize));
+  file->elf_.reset(elf_memory(file->image_.data(), file->image_.size()));
+  return file->read_headers() ? std::move(file) : nullptr;
+}
+
+bool ElfFile::read_headers() {
+  GElf_Ehdr header;
+  if (elf_kind(handle()) != ELF_K_ELF || gelf_getehdr(handle(), &header) == nullptr) return false;
+  machine_ = header.e_machine;
+
+  const void* id = nullptr;
+  if (const ssize_t size = dwelf_elf_gnu_build_id(handle(), &id); size > 0) {
+    build_id_ = to_hex({static_cast<const char*>(id), static_cast<size_t>(size)});
+  }
+
+  size_t names = 0;
+  if (elf_getshdrstrndx(handle(), &names) != 0) return true;
+  for (Elf_Scn* next = nullptr; (next = elf_nextscn(handle(), next)) != nullptr;) {
+    Section section{.handle = next};
+    if (gelf_getshdr(next, &section.header) == nullptr) continue;
+    if (const char* name = elf_strptr(handle(), names, section.header.sh_name)) section.name = name;
+    sections_.push_back(section);
+  }
+  return true;
+}
+
+bool ElfFile::is_mapped() const { return status_.st_size > kMaxCopiedFileBytes; }
+
+const Section* ElfFile::section(std::string_view name) const {
+  const auto found = std::ranges::find_if(sections_, [&](const Section& section) {
+    return section.name == name && section.header.sh_type != SHT_NOBITS;
+  });
+  return found == sections_.end() ? nullptr : &*found;
+}
+
+bool ElfFile::has_debug_info() const {
+  return section(".debug_info") != nullptr || section(".zdebug_info") != nullptr;
+}
+
+uint32_t ElfFile::crc() const {
+  std::vector<Bytef> buffer(size_t{1} << 16);
+  uLong sum = 0;
+  off_t offset = 0;
+  for (ssize_t size = 0; (size = pread(fd_.get(), buffer.data(), buffer.size(), offset)) > 0;) {
+    sum = crc32_z(sum, buffer.data(), static_cast<size_t>(size));
+    offset += size;
+  }
+  return static_cast<uint32_t>(sum);
+}
+
+void ElfFile::hide(const Section& section) {
+  GElf_Shdr& header = sections_[static_cast<size_t>(&section - sections_.data())].header;
+  header.sh_type = SHT_NOBITS;
+  gelf_update_shdr(section.handle, &header);
+}
+
+void ElfFile::finish_reading() {
+  if (is_mapped() || !fd_) return;
+  elf_cntl(handle(), ELF_C_FDDONE);
+  fd_.reset();
+}
+
+bool ElfFile::is_intact() const {
+  if (!is_mapped()) return true;
+  struct stat now{};
+  return fstat(fd_.get(), &now) == 0 && now.st_size == status_.st_size &&
+         now.st_mtim.tv_sec == status_.st_mtim.tv_sec &&
+         now.st_mtim.tv_nsec == status_.st_mtim.tv_nsec;
+}
+
+size_t ElfFile::heap_bytes() const {
+  size_t total = 0;
+  for (const Section& section : sections_) {
+    GElf_Shdr now;
+    if (gelf_getshdr(section.handle, &now) == nullptr || now.sh_type == SHT_NOBITS) continue;
+    const bool was_inflated = now.sh_size != section.header.sh_size;
+    if (was_inflated) total += now.sh_size;
+    if (!is_mapped() && (now.sh_flags & SHF_ALLOC) == 0) total += section.header.sh_size;
+  }
+  return total;
+}
+
+}  // namespace sonde::symbols
