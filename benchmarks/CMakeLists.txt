@@ -1,0 +1,34 @@
+# The programs that `./dev bench` runs. The target `benchmarks` builds all that can be built here.
+
+add_custom_target(benchmarks)
+
+function(sonde_benchmark_program name source)
+  add_executable(bench_${name} ${source})
+  set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_compile_options(bench_${name} PRIVATE -O2 -g -fomit-frame-pointer)
+  sonde_set_warnings(bench_${name})
+  add_dependencies(benchmarks bench_${name})
+endfunction()
+
+sonde_benchmark_program(stopwatch programs/stopwatch.c)
+sonde_benchmark_program(hot ../tests/programs/hot.cpp)
+
+sonde_benchmark_program(zones_header programs/zone_loop.cpp)
+target_compile_definitions(bench_zones_header PRIVATE ZONES_HEADER)
+target_link_libraries(bench_zones_header PRIVATE sonde_header)
+
+sonde_benchmark_program(zones_none programs/zone_loop.cpp)
+
+if(SONDE_NVTX_INCLUDE_DIR)
+  sonde_benchmark_program(zones_nvtx programs/zone_loop.cpp)
+  target_compile_definitions(bench_zones_nvtx PRIVATE ZONES_NVTX)
+  target_include_directories(bench_zones_nvtx SYSTEM PRIVATE ${SONDE_NVTX_INCLUDE_DIR})
+  target_link_libraries(bench_zones_nvtx PRIVATE ${CMAKE_DL_LIBS})
+endif()
+
+find_package(Tracy CONFIG QUIET PATHS ${PROJECT_SOURCE_DIR}/.cache/tracy NO_DEFAULT_PATH)
+if(Tracy_FOUND)
+  sonde_benchmark_program(zones_tracy programs/zone_loop.cpp)
+  target_compile_definitions(bench_zones_tracy PRIVATE ZONES_TRACY)
+  target_link_libraries(bench_zones_tracy PRIVATE Tracy::TracyClient)
+endif()

@@ -1,0 +1,31 @@
+"""sonde, run as a user runs it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import process
+from benchmarks.harness.process import Command, Recording, Usage
+
+PROGRAM = process.BUILD / "bin/sonde"
+
+
+@dataclass(frozen=True)
+class Sonde:
+    scratch: Path
+    sampler: str
+
+    def record(self, program: Command, *, cpu: bool = True, summary: bool = False) -> Recording:
+        trace = self.scratch / "trace.sonde"
+        options = ["--sampler", self.sampler] if cpu else ["--no-cpu"]
+        if not summary:
+            options.append("--no-summary")
+        return process.record([PROGRAM, "record", "-o", trace, *options, "--"], program, trace)
+
+    def info(self, recording: Recording) -> Any:
+        return json.loads(process.run([PROGRAM, "info", recording.trace, "--json"]))
+
+    def summary(self, recording: Recording) -> tuple[Usage, Any]:
+        usage, text = process.measure([PROGRAM, "summary", recording.trace, "--json", "--top", "0"])
+        return usage, json.loads(text)

@@ -1,0 +1,1 @@
+sonde_python_test(benchmarks ENVIRONMENT STOPWATCH=$<TARGET_FILE:bench_stopwatch>)
