@@ -9,6 +9,13 @@ function(sonde_set_warnings target)
   endif()
 endfunction()
 
+# Not for programs that get recorded: a cached object's debug information may name another clone.
+function(sonde_set_cached target)
+  if(CCACHE)
+    set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER ${CCACHE})
+  endif()
+endfunction()
+
 function(sonde_set_sanitizers target)
   if(SONDE_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${SONDE_SANITIZE} -fno-sanitize-recover=all)
@@ -24,6 +31,7 @@ function(sonde_library name)
   target_include_directories(sonde_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(sonde_${name} PUBLIC ${arg_USES})
   sonde_set_warnings(sonde_${name})
+  sonde_set_cached(sonde_${name})
   if(arg_IN_PROGRAM)
     sonde_set_in_program(sonde_${name})
   else()
@@ -46,7 +54,18 @@ function(sonde_test name)
   target_compile_options(${name}_test PRIVATE -O0)
   set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON)
   sonde_set_warnings(${name}_test)
+  sonde_set_cached(${name}_test)
   sonde_set_sanitizers(${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 600)
+endfunction()
+
+# sonde_python_test(NAME [ENVIRONMENT VAR=VALUE ...]): runs pytest on the current folder.
+function(sonde_python_test name)
+  cmake_parse_arguments(arg "" "" "ENVIRONMENT" ${ARGN})
+  # The distribution's Python is the one that has the distribution's pytest.
+  add_test(NAME ${name} COMMAND /usr/bin/python3 -m pytest -q -rs -p no:cacheprovider
+                                ${CMAKE_CURRENT_SOURCE_DIR}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" TIMEOUT 600)
 endfunction()
