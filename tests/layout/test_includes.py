@@ -31,12 +31,12 @@ MAY_USE["cli"] = list(MAY_USE)
 # Code that ends up inside other people's programs.
 WITHOUT_LIBRARIES = {"sonde", "channel", "unwind", "runtime"}
 
-# What comes with the compiler, libc and the kernel.
+# What comes with the compiler, libc and the kernel; and dwarf.h, which holds only constants.
 SYSTEM_HEADER = re.compile(
     r"""[a-z_]+ | (sys|linux|asm|gnu|arpa|net|netinet)/.* | (\w*intrin|std\w+)\.h
-    | (alloca|assert|cpuid|ctype|cxxabi|dirent|dlfcn|elf|endian|errno|fcntl|features|float|inttypes
-       |limits|link|malloc|math|paths|poll|pthread|sched|semaphore|setjmp|signal|spawn|string
-       |strings|syscall|termios|threads|time|ucontext|unistd|unwind|wchar|wordexp)\.h""",
+    | (alloca|assert|cpuid|ctype|cxxabi|dirent|dlfcn|dwarf|elf|endian|errno|fcntl|features|float
+       |inttypes|limits|link|malloc|math|paths|poll|pthread|sched|semaphore|setjmp|signal|spawn
+       |string|strings|syscall|termios|threads|time|ucontext|unistd|unwind|wchar|wordexp)\.h""",
     re.VERBOSE,
 )
 
