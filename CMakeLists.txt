@@ -15,6 +15,8 @@ target_include_directories(sonde_header INTERFACE include)
 foreach(folder base model channel unwind runtime symbols store formats record analysis report cli)
   add_subdirectory(src/${folder})
 endforeach()
+add_subdirectory(examples)
+add_subdirectory(benchmarks)
 
 if(SONDE_TESTS)
   enable_testing()

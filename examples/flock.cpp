@@ -83,7 +83,7 @@ void simulate(const Flock& now, Flock& next) {
 void fade_trails(Image& image) {
   SONDE_ZONE("fade trails");
   for (size_t i = 1; i + 1 < image.size(); ++i) {
-    image[i] = std::max(0.0F, (image[i - 1] + image[i] + image[i + 1]) / 3 - 0.001F);
+    image[i] = std::max(0.0F, (image[i - 1] + image[i] + image[i + 1]) / 3 - 0.1F);
   }
 }
 

@@ -19,7 +19,7 @@ packages_for() {
     format) echo git clang-format-19 black ;;
     lint) echo clang-tidy-19 shellcheck flake8 mypy ;;
     bench)
-      echo python3 stockfish
+      echo python3 stockfish libc6-dbg iproute2
       # Ubuntu ships perf with each kernel.
       if grep -qs '^ID=ubuntu' /etc/os-release; then echo linux-tools-generic; else echo linux-perf; fi
       ;;

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from benchmarks.harness.bench import Bench
+from benchmarks.harness.bench import Bench, using
 from benchmarks.harness.process import Recording, Usage
 from benchmarks.harness.results import Row, Target, row
 from benchmarks.harness.sonde import Sonde
@@ -35,15 +35,15 @@ def peak_bytes(outcome: Outcome) -> int:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    millions, tracy = 1 if bench.quick else 50, bench.tracy
+    millions = 1 if bench.quick else 50
     loop, tenth = (ZoneLoop.of_at_least(millions * zones) for zones in (1_000_000, 100_000))
     name = f"{millions}M zones"
     ours, our_tenth, theirs, their_tenth = bench.interleave(
         6,
         lambda: with_sonde(bench.sonde, loop),
         lambda: with_sonde(bench.sonde, tenth),
-        (lambda: with_tracy(tracy, loop)) if tracy else None,
-        (lambda: with_tracy(tracy, tenth)) if tracy else None,
+        using(bench.tracy, lambda tracy: with_tracy(tracy, loop)),
+        using(bench.tracy, lambda tracy: with_tracy(tracy, tenth)),
     )
 
     def each(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.harness import workloads
-from benchmarks.harness.bench import Bench
+from benchmarks.harness.bench import Bench, using
 from benchmarks.harness.perf import Perf
 from benchmarks.harness.process import Command
 from benchmarks.harness.results import Row, Target, row
@@ -23,11 +23,11 @@ def with_perf(perf: Perf, program: Command) -> dict[str, float]:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    program, perf = workloads.hot(bench.quick), bench.perf
+    program = workloads.hot(bench.quick)
     ours, theirs = bench.interleave(
         6,
         lambda: with_sonde(bench.sonde, program),
-        (lambda: with_perf(perf, program)) if perf else None,
+        using(bench.perf, lambda perf: with_perf(perf, program)),
     )
     for name, pct in TRUE_PCT.items():
         yield row(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from benchmarks.harness import process, workloads
-from benchmarks.harness.bench import Bench
+from benchmarks.harness.bench import Bench, using
 from benchmarks.harness.process import Command, Recording
 from benchmarks.harness.results import Row, Target, row
 from benchmarks.harness.stats import ratios
@@ -33,13 +33,12 @@ def cost_of(recording: Recording) -> Cost:
 
 
 def compare(bench: Bench, name: str, program: Command) -> Iterator[Row]:
-    perf = bench.perf
     process.run(program)  # Brings its files into the page cache.
     alone, ours, theirs = bench.interleave(
         21,
         lambda: unrecorded_cost(program),
         lambda: cost_of(bench.sonde.record(program)),
-        (lambda: cost_of(perf.record(program))) if perf else None,
+        using(bench.perf, lambda perf: cost_of(perf.record(program))),
     )
 
     def absolute(measure: str, unit: str, part: Callable[[Cost], int]) -> Row:

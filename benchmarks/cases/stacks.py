@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchmarks.harness import workloads
-from benchmarks.harness.bench import Bench
+from benchmarks.harness.bench import Bench, using
 from benchmarks.harness.perf import Perf, reaches_root
 from benchmarks.harness.process import Command
 from benchmarks.harness.results import Row, Target, row
@@ -33,11 +33,11 @@ def with_perf(perf: Perf, program: Command) -> Stacks:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    program, perf = workloads.stockfish(bench.quick), bench.perf
+    program = workloads.stockfish(bench.quick)
     ours, theirs = bench.interleave(
         6,
         lambda: with_sonde(bench.sonde, program),
-        (lambda: with_perf(perf, program)) if perf else None,
+        using(bench.perf, lambda perf: with_perf(perf, program)),
     )
     yield row(
         "stockfish: samples",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.harness import workloads
-from benchmarks.harness.bench import Bench
+from benchmarks.harness.bench import Bench, using
 from benchmarks.harness.process import Command
 from benchmarks.harness.results import Row, Target, row
 from benchmarks.harness.sonde import Sonde
@@ -15,11 +15,10 @@ def wait_ns(sonde: Sonde, program: Command) -> int:
 
 
 def compare(bench: Bench, name: str, program: Command) -> Row:
-    perf = bench.perf
     ours, theirs = bench.interleave(
         7,
         lambda: wait_ns(bench.sonde, program),
-        (lambda: perf.report(perf.record(program)).wall_ns) if perf else None,
+        using(bench.perf, lambda perf: perf.report(perf.record(program)).wall_ns),
     )
     target = Target(at_most=1 / 4, of_peer=True)
     return row(f"{name}: exit to summary", "ns", ours, "perf report", theirs, target)

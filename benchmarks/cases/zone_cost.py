@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchmarks.harness import process
-from benchmarks.harness.bench import Bench
+from benchmarks.harness.bench import Bench, using
 from benchmarks.harness.process import Recording
 from benchmarks.harness.results import Row, Target, row
 from benchmarks.harness.workloads import ZoneLoop
@@ -21,7 +21,7 @@ def cost_of(recording: Recording) -> Cost:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    loop, tracy = ZoneLoop.of_at_least(200_000 if bench.quick else 10_000_000), bench.tracy
+    loop = ZoneLoop.of_at_least(200_000 if bench.quick else 10_000_000)
 
     def unrecorded(api: str) -> Cost:
         usage, output = process.measure(loop.command(api))
@@ -41,7 +41,7 @@ def run(bench: Bench) -> Iterator[Row]:
         lambda: unrecorded("header"),
         lambda: with_sonde("header"),
         (lambda: with_sonde("nvtx")) if bench.has_nvtx else None,
-        (lambda: cost_of(tracy.record(loop.command("tracy")))) if tracy else None,
+        using(bench.tracy, lambda tracy: cost_of(tracy.record(loop.command("tracy")))),
     )
 
     def loop_ns(costs: list[Cost]) -> list[float]:

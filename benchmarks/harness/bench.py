@@ -15,6 +15,12 @@ from benchmarks.harness.tracy import Tracy
 from benchmarks.harness.workloads import ZoneLoop
 
 Result = TypeVar("Result")
+Peer = TypeVar("Peer")
+
+
+def using(peer: Peer | None, task: Callable[[Peer], Result]) -> Callable[[], Result] | None:
+    """A task for `Bench.interleave`, or None if its peer cannot run here."""
+    return None if peer is None else functools.partial(task, peer)
 
 
 @dataclass

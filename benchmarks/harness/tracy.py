@@ -11,7 +11,12 @@ from benchmarks.harness import process
 from benchmarks.harness.process import Command, CommandError, Recording, Stopwatch, Usage
 
 # The client waits until all is sent, and records zones alone, as sonde does with --no-cpu.
-CLIENT_SETTINGS = ["TRACY_NO_EXIT=1", "TRACY_NO_SYS_TRACE=1", "TRACY_ONLY_LOCALHOST=1"]
+CLIENT_SETTINGS = [
+    "TRACY_NO_EXIT=1",
+    "TRACY_NO_SYS_TRACE=1",
+    "TRACY_ONLY_LOCALHOST=1",
+    "TRACY_ONLY_IPV4=1",
+]
 
 
 def _tool(name: str) -> str:
