@@ -13,7 +13,7 @@ packages_for() {
     build)
       echo g++ cmake ninja-build pkgconf ccache libdw-dev libelf-dev libiberty-dev libzstd-dev \
         libxxhash-dev nlohmann-json3-dev libcli11-dev libfmt-dev libre2-dev libabsl-dev libtbb-dev \
-        libutf8proc-dev
+        libutf8proc-dev zlib1g-dev
       ;;
     test) echo libgtest-dev libgmock-dev librapidcheck-dev python3-pytest binutils ;;
     format) echo git clang-format-19 black ;;
