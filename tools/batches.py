@@ -81,7 +81,7 @@ def read_recipes() -> dict[Path, Recipe]:
         sources = [file]
         if file.parent.name == "Unity":
             included = re.findall(r'#include "(.*)"', file.read_text())
-            sources = [Path(name).resolve() for name in included]
+            sources = [(file.parent / name).resolve() for name in included]
         for source in sources:
             recipes.setdefault(source, Recipe(target, _meaningful_flags(entry["command"])))
     return recipes
