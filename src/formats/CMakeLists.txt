@@ -1,2 +1,1 @@
-add_library(sonde_formats INTERFACE)
-target_link_libraries(sonde_formats INTERFACE sonde_store)
+sonde_library(formats SOURCES formats.cpp input.cpp open.cpp USES sonde_store absl::strings)

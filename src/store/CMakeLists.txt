@@ -1,2 +1,5 @@
-add_library(sonde_store INTERFACE)
-target_link_libraries(sonde_store INTERFACE sonde_model)
+sonde_library(store
+  SOURCES batch_rules.cpp batch_slice.cpp catalog_codec.cpp chunk.cpp chunk_reader.cpp
+          chunk_writer.cpp event_decoder.cpp event_encoder.cpp info_codec.cpp open_zones.cpp
+          payload.cpp pipeline.cpp reader.cpp replay.cpp stitcher.cpp writer.cpp
+  USES sonde_model PkgConfig::xxhash PkgConfig::zstd TBB::tbb)

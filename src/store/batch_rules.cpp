@@ -1,0 +1,93 @@
+#include "store/batch_rules.h"
+
+#include <algorithm>
+
+#include "store/chunk.h"
+
+namespace sonde::store {
+namespace {
+
+void check_lengths(size_t size, const auto&... column) {
+  require(((column.size() == size) && ...), "columns differ in length");
+}
+
+void check_ids(const CatalogSizes& sizes, const auto& ids) {
+  for (const auto id : ids) sizes.check(id);
+}
+
+void check_arguments(const std::vector<Argument>& arguments, size_t row_count,
+                     const CatalogSizes& sizes) {
+  uint32_t row = 0;
+  size_t count_in_row = 0;
+  for (const Argument& argument : arguments) {
+    require(argument.row >= row && argument.row < row_count, "an argument is out of place");
+    count_in_row = argument.row == row ? count_in_row + 1 : 1;
+    require(count_in_row <= kMaxArgumentsPerEvent, "an event has too many arguments");
+    row = argument.row;
+    sizes.check(argument.key);
+    if (const auto* text = std::get_if<StringId>(&argument.value)) sizes.check(*text);
+  }
+}
+
+}  // namespace
+
+int64_t check_batch(const TrackBatch& batch, const CatalogSizes& sizes, int64_t weight_before) {
+  const auto& [track, zones, samples, instants, counters, frame_marks] = batch;
+  sizes.check(track);
+  for (const std::span<const int64_t> time_ns : times_of(batch)) {
+    if (time_ns.empty()) continue;
+    require(std::ranges::is_sorted(time_ns), "time goes backwards");
+    require(is_storable_time(time_ns.front()) && is_storable_time(time_ns.back()),
+            "a time is out of range");
+  }
+
+  check_lengths(zones.size(), zones.edge);
+  check_arguments(zones.arguments, zones.size(), sizes);
+  for (const Argument& argument : zones.arguments) {
+    require(zones.edge[argument.row].is_begin(), "the end of a zone has an argument");
+  }
+
+  check_lengths(samples.size(), samples.stack, samples.weight, samples.metric, samples.flags);
+  check_ids(sizes, samples.stack);
+  check_ids(sizes, samples.metric);
+  int64_t total_weight = weight_before;
+  for (const int64_t weight : samples.weight) {
+    require(weight >= 0, "a weight is negative");
+    require(weight <= kMaxTotalWeight - total_weight, "the weights add up to too much");
+    total_weight += weight;
+  }
+
+  check_lengths(instants.size(), instants.site);
+  check_ids(sizes, instants.site);
+  check_arguments(instants.arguments, instants.size(), sizes);
+
+  check_lengths(counters.size(), counters.name, counters.value);
+  check_ids(sizes, counters.name);
+
+  check_lengths(frame_marks.size(), frame_marks.name);
+  check_ids(sizes, frame_marks.name);
+  return total_weight;
+}
+
+void TrackClocks::check(const TrackBatch& batch) const {
+  if (index_of(batch.track) >= latest_ns_.size()) return;
+  const auto times = times_of(batch);
+  for (size_t kind = 0; kind < kEventKindCount; ++kind) {
+    require(times[kind].empty() || times[kind].front() >= latest_ns_[index_of(batch.track)][kind],
+            "time goes backwards");
+  }
+}
+
+void TrackClocks::advance(const TrackBatch& batch) {
+  while (latest_ns_.size() <= index_of(batch.track)) latest_ns_.emplace_back().fill(-kMaxTimeNs);
+  const auto times = times_of(batch);
+  for (size_t kind = 0; kind < kEventKindCount; ++kind) {
+    if (!times[kind].empty()) latest_ns_[index_of(batch.track)][kind] = times[kind].back();
+  }
+}
+
+int64_t TrackClocks::latest_ns(TrackId track, EventKind kind) const {
+  return index_of(track) < latest_ns_.size() ? latest_ns_[index_of(track)][kind] : -kMaxTimeNs;
+}
+
+}  // namespace sonde::store

@@ -1,0 +1,76 @@
+#include "store/chunk_writer.h"
+
+#include <new>
+#include <utility>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "store/event_tables.h"
+
+namespace sonde::store {
+namespace {
+
+// A column this large ends its zstd frame, so that it gets an entropy code to itself.
+constexpr size_t kFrameBytes = 2048;
+
+}  // namespace
+
+ChunkWriter::ChunkWriter(int fd, std::string name)
+    : fd_(fd), name_(std::move(name)), context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+  if (!context_) throw std::bad_alloc();
+  write_all(fd_, encode_file_header(), name_);
+  size_bytes_ = kFileHeaderBytes;
+}
+
+void ChunkWriter::write(ChunkHeader header, const PayloadWriter& payload) {
+  chunk_.assign(kChunkHeaderBytes, '\0');
+  size_t raw_bytes = 0;
+  for (const auto& [tag, columns] : payload) {
+    for (size_t number = 0; number < columns.size(); ++number) {
+      const std::string_view bytes = columns[number].bytes();
+      if (bytes.empty()) continue;
+      const std::string label = column_label(tag, number, bytes.size());
+      frame_.append(label).append(bytes);
+      raw_bytes += label.size() + bytes.size();
+      if (bytes.size() >= kFrameBytes) compress_frame(tag == Tag::kZoneEdges && number == kSteps);
+    }
+  }
+  if (!frame_.empty()) compress_frame(false);
+
+  const std::string_view stored = std::string_view(chunk_).substr(kChunkHeaderBytes);
+  if (std::max(raw_bytes, stored.size()) > kMaxPayloadBytes) {
+    throw Error("cannot write " + name_ + ": a text is too long for a chunk of " +
+                format_size(kMaxPayloadBytes));
+  }
+  header.sequence = sequence_++;
+  header.stored_bytes = static_cast<uint32_t>(stored.size());
+  header.raw_bytes = static_cast<uint32_t>(raw_bytes);
+  header.events_before = std::exchange(event_count_, event_count_ + header.event_count);
+  header.payload_checksum = checksum(stored);
+  chunk_.replace(0, kChunkHeaderBytes, encode_chunk_header(header));
+  write_all(fd_, chunk_, name_);
+  size_bytes_ += chunk_.size();
+}
+
+void ChunkWriter::compress_frame(bool is_noise) {
+  // The gaps between zone edges are mostly jitter. Matches in it are accidents that cost time and
+  // space, so zstd gets the least room to find any, and its Huffman code does the work.
+  constexpr int kLongestMinMatch = 7;
+  constexpr int kSmallestHashLog = 6;
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_minMatch, is_noise ? kLongestMinMatch : 0);
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_hashLog, is_noise ? kSmallestHashLog : 0);
+
+  const size_t offset = chunk_.size();
+  chunk_.resize(offset + ZSTD_compressBound(frame_.size()));
+  const size_t size_bytes = ZSTD_compress2(context_.get(), chunk_.data() + offset,
+                                           chunk_.size() - offset, frame_.data(), frame_.size());
+  if (ZSTD_isError(size_bytes) != 0) {
+    throw Error("cannot compress " + name_ + ": " + ZSTD_getErrorName(size_bytes));
+  }
+  chunk_.resize(offset + size_bytes);
+  frame_.clear();
+}
+
+}  // namespace sonde::store

@@ -1,0 +1,169 @@
+#include "store/event_encoder.h"
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include "store/event_tables.h"
+
+namespace sonde::store {
+namespace {
+
+// A chunk is written once it holds this many rows. Decoded, it then fits a core's cache.
+constexpr size_t kChunkRows = 1 << 16;
+static_assert(kChunkRows + 2 * kEventKindCount * kMaxSliceRows <= kMaxChunkRows);
+
+constexpr size_t kListedZonesPerChunk = 256;
+constexpr size_t kEventsPerListedZone = 8;
+
+constexpr auto kIdCode = [](auto id) { return index_of(id); };
+constexpr auto kNumberCode = [](auto number) { return static_cast<uint64_t>(number); };
+
+template <typename Row, typename KeyOf>
+void add_keys(Run& run, std::span<const Row> rows, KeyOf key_of) {
+  if (run.length == 0) run.first_key = run.last_key = key_of(rows.front());
+  run.columns[kSteps].put_each(rows, [key_of, last = run.last_key](const Row& row) mutable {
+    const int64_t key = key_of(row);
+    return static_cast<uint64_t>(key - std::exchange(last, key));
+  });
+  run.last_key = key_of(rows.back());
+  run.length += rows.size();
+}
+
+TableWriter& add_times(Run& run, std::span<const int64_t> time_ns) {
+  add_keys(run, time_ns, [](int64_t at_ns) { return at_ns; });
+  return run.columns;
+}
+
+std::pair<ArgumentType, uint64_t> code_of(int64_t value) {
+  return {ArgumentType::kSigned, to_zigzag(value)};
+}
+std::pair<ArgumentType, uint64_t> code_of(uint64_t value) {
+  return {ArgumentType::kUnsigned, value};
+}
+std::pair<ArgumentType, uint64_t> code_of(double value) {
+  return {ArgumentType::kReal, real_to_code(value)};
+}
+std::pair<ArgumentType, uint64_t> code_of(StringId value) {
+  return {ArgumentType::kString, index_of(value)};
+}
+
+// `row_shift` turns a row of the batch into one of the events' run.
+void add_arguments(Run& run, std::span<const Argument> arguments, int64_t row_shift) {
+  add_keys(run, arguments, [=](const Argument& argument) { return argument.row + row_shift; });
+  for (const Argument& argument : arguments) {
+    const auto [type, code] = std::visit([](auto value) { return code_of(value); }, argument.value);
+    run.columns[kValues].put(index_of(argument.key));
+    run.columns[kValues + 1].put(static_cast<uint64_t>(type));
+    run.columns[kValues + 2].put(code);
+  }
+}
+
+// Returns the number of arguments.
+size_t add_events(std::map<Tag, Run>& runs, const TrackBatch& batch, const BatchSlice& slice) {
+  size_t argument_count = 0;
+  const auto add_arguments_of = [&](const auto& events, Rows rows, Tag events_tag, Tag tag) {
+    const std::span<const Argument> arguments = rows.arguments_among(events.arguments);
+    if (arguments.empty()) return;
+    add_arguments(runs[tag], arguments, static_cast<int64_t>(runs[events_tag].length - rows.end()));
+    argument_count += arguments.size();
+  };
+  if (const Rows rows = slice[kZone]; rows.count != 0) {
+    TableWriter& columns = add_times(runs[Tag::kZoneEdges], rows.of(batch.zones.time_ns));
+    columns[kValues].put_each(rows.of(batch.zones.edge), [](ZoneEdge edge) { return edge.code(); });
+    add_arguments_of(batch.zones, rows, Tag::kZoneEdges, Tag::kZoneArguments);
+  }
+  if (const Rows rows = slice[kSample]; rows.count != 0) {
+    TableWriter& columns = add_times(runs[Tag::kSamples], rows.of(batch.samples.time_ns));
+    columns[kValues].put_each(rows.of(batch.samples.stack), kIdCode);
+    columns[kValues + 1].put_each(rows.of(batch.samples.weight), kNumberCode);
+    columns[kValues + 2].put_each(rows.of(batch.samples.metric), kIdCode);
+    columns[kValues + 3].put_each(rows.of(batch.samples.flags), kNumberCode);
+  }
+  if (const Rows rows = slice[kInstant]; rows.count != 0) {
+    TableWriter& columns = add_times(runs[Tag::kInstants], rows.of(batch.instants.time_ns));
+    columns[kValues].put_each(rows.of(batch.instants.site), kIdCode);
+    add_arguments_of(batch.instants, rows, Tag::kInstants, Tag::kInstantArguments);
+  }
+  if (const Rows rows = slice[kCounter]; rows.count != 0) {
+    TableWriter& columns = add_times(runs[Tag::kCounters], rows.of(batch.counters.time_ns));
+    columns[kValues].put_each(rows.of(batch.counters.name), kIdCode);
+    columns[kValues + 1].put_each(rows.of(batch.counters.value), real_to_code);
+  }
+  if (const Rows rows = slice[kFrameMark]; rows.count != 0) {
+    TableWriter& columns = add_times(runs[Tag::kFrameMarks], rows.of(batch.frame_marks.time_ns));
+    columns[kValues].put_each(rows.of(batch.frame_marks.name), kIdCode);
+  }
+  return argument_count;
+}
+
+void append_run(TableWriter& table, TrackId track, const Run& run) {
+  table[kRunTracks].put_delta(index_of(track));
+  table[kRunLengths].put(run.length);
+  table[kRunFirstKeys].put_delta(static_cast<uint64_t>(run.first_key));
+  for (size_t column = kSteps; column < table.size(); ++column) {
+    table[column].append(run.columns[column]);
+  }
+}
+
+}  // namespace
+
+void EventEncoder::add(const TrackBatch& batch, const BatchSlice& slice, const ZoneEffect& effect) {
+  if (is_empty()) start_chunk();
+  const size_t event_count = event_count_of(slice);
+  row_count_ += event_count + add_events(sections_[batch.track], batch, slice);
+  header_.event_count += static_cast<uint32_t>(event_count);
+
+  const auto times = times_of(batch);
+  for (size_t kind = 0; kind < kEventKindCount; ++kind) {
+    if (slice[kind].count == 0) continue;
+    header_.start_ns = std::min(header_.start_ns, times[kind][slice[kind].first]);
+    header_.end_ns = std::max(header_.end_ns, times[kind][slice[kind].end() - 1]);
+  }
+
+  if (slice[kZone].count == 0) return;
+  OpenZones& zones = open_zones_[batch.track];
+  total_open_count_ -= zones.size();
+  header_.start_ns = std::min(header_.start_ns, effect.apply(zones));
+  total_open_count_ += zones.size();
+  if (zones.size() == 0) open_zones_.erase(batch.track);
+}
+
+size_t EventEncoder::open_count(TrackId track) const {
+  const auto found = open_zones_.find(track);
+  return found == open_zones_.end() ? 0 : found->second.size();
+}
+
+bool EventEncoder::is_full() const {
+  return row_count_ >= kChunkRows || sections_.size() >= kMaxChunkTracks;
+}
+
+void EventEncoder::start_chunk() {
+  header_ = {.kind = ChunkKind::kEvents, .start_ns = kMaxTimeNs, .end_ns = -kMaxTimeNs};
+  // To list them in every chunk would make the file of a program that leaks zones grow with the
+  // square of its length. So a long list waits until enough was written to pay for it.
+  listing_allowance_ += kListedZonesPerChunk;
+  if (total_open_count_ > std::min(listing_allowance_, kMaxListedZones)) return;
+  listing_allowance_ = 0;
+  header_.flags = kListsOpenZones;
+  for (const auto& [track, open] : open_zones_) {
+    Run run;
+    add_keys(run, open.earliest_first(), [](const OpenZone& zone) { return zone.begin_ns; });
+    run.columns[kValues].put_each(open.earliest_first(),
+                                  [](const OpenZone& zone) { return index_of(zone.site); });
+    append_run(payload_[Tag::kOpenZones], track, run);
+  }
+}
+
+void EventEncoder::write_chunk(ChunkWriter& output) {
+  for (const auto& [track, section] : sections_) {
+    for (const auto& [tag, run] : section) append_run(payload_[tag], track, run);
+  }
+  output.write(header_, payload_);
+  listing_allowance_ += header_.event_count / kEventsPerListedZone;
+  sections_.clear();
+  payload_.clear();
+  row_count_ = 0;
+}
+
+}  // namespace sonde::store

@@ -1,0 +1,45 @@
+// What the tables of an events chunk have in common.
+//
+// The rows of a table are grouped into runs, one for each track, and are ordered within a run by a
+// key: the time, or for an argument the row of its event.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <variant>
+
+#include "model/events.h"
+#include "store/payload.h"
+
+namespace sonde::store {
+
+// Columns with a value for each run.
+constexpr size_t kRunTracks = 0;
+constexpr size_t kRunLengths = 1;
+constexpr size_t kRunFirstKeys = 2;
+// Columns with a value for each row: how far its key is above the one before, and then the table's
+// own, from kValues on.
+constexpr size_t kSteps = 3;
+constexpr size_t kValues = 4;
+
+// Limits on one chunk.
+constexpr size_t kMaxChunkTracks = 4096;   // Not counting those that only have open zones.
+constexpr size_t kMaxChunkRows = 1 << 20;  // Events and their arguments.
+constexpr size_t kMaxListedZones = size_t{2} * kMaxOpenZones;
+
+// Stored in traces: never change or reuse a value.
+enum class ArgumentType : uint8_t { kSigned, kUnsigned, kReal, kString };
+
+// The kinds of event, as indexes into arrays. Zones must come first.
+enum EventKind : uint8_t { kZone, kSample, kInstant, kCounter, kFrameMark, kEventKindCount };
+
+template <typename Value>
+using PerKind = std::array<Value, kEventKindCount>;
+
+inline PerKind<std::span<const int64_t>> times_of(const TrackBatch& batch) {
+  return {batch.zones.time_ns, batch.samples.time_ns, batch.instants.time_ns,
+          batch.counters.time_ns, batch.frame_marks.time_ns};
+}
+
+}  // namespace sonde::store

@@ -1,0 +1,78 @@
+#include "store/info_codec.h"
+
+#include <vector>
+
+#include "store/chunk.h"
+#include "store/row_codec.h"
+
+namespace sonde::store {
+namespace {
+
+void describe(auto& codec, TraceInfo& info) {
+  codec.flag(0, info.complete);
+  codec.number(1, info.wall_start_ns);
+  codec.text(2, info.host);
+  codec.text(3, info.command);
+  codec.text(4, info.sampler);
+  codec.number(5, info.sample_period_ns);
+  require(info.sample_period_ns >= 0, "the sample period is negative");
+  codec.choice(6, info.ending, Ending::kInterrupted, Ending::kUnknown);
+  codec.number(7, info.ending_code);
+}
+
+void describe(auto& codec, Crash& crash) {
+  codec.id(0, crash.track);
+  codec.number(1, crash.time_ns);
+  require(is_storable_time(crash.time_ns), "a time is out of range");
+  codec.number(2, crash.signal);
+  bool has_address = crash.fault_address.has_value();
+  uint64_t address = crash.fault_address.value_or(0);
+  codec.flag(3, has_address);
+  codec.number(4, address);
+  if (has_address) crash.fault_address = address;
+  codec.id(5, crash.stack);
+}
+
+void describe(auto& codec, Loss& loss) {
+  codec.text(0, loss.what);
+  codec.number(1, loss.count);
+  codec.text(2, loss.reason);
+}
+
+void describe(auto& codec, Warning& warning) {
+  codec.text(0, warning.code);
+  codec.text(1, warning.message);
+}
+
+void for_each_list(TraceInfo& info, auto visit) {
+  visit(Tag::kCrashes, info.crashes);
+  visit(Tag::kLosses, info.losses);
+  visit(Tag::kWarnings, info.warnings);
+}
+
+}  // namespace
+
+PayloadWriter encode_info(TraceInfo info, const CatalogSizes& sizes) {
+  PayloadWriter payload;
+  RowWriter fields(payload[Tag::kInfo], sizes);
+  describe(fields, info);
+  for_each_list(info, [&](Tag tag, auto& rows) {
+    RowWriter codec(payload[tag], sizes);
+    for (auto& row : rows) describe(codec, row);
+  });
+  return payload;
+}
+
+TraceInfo decode_info(PayloadReader& payload, const CatalogSizes& sizes) {
+  TraceInfo info;
+  RowReader fields(payload, Tag::kInfo, sizes);
+  describe(fields, info);
+  for_each_list(info, [&](Tag tag, auto& rows) {
+    for (RowReader codec(payload, tag, sizes); codec.has_row();) {
+      describe(codec, rows.emplace_back());
+    }
+  });
+  return info;
+}
+
+}  // namespace sonde::store
