@@ -5,6 +5,7 @@
 // second pass. Batches of different tracks interleave in no promised order.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <variant>
 #include <vector>
