@@ -10,7 +10,6 @@
 namespace sonde::symbols {
 
 Debuginfod::Debuginfod() {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): sonde never changes its own environment.
   const char* urls = std::getenv("DEBUGINFOD_URLS");
   if (urls == nullptr || urls[0] == '\0') {
     throw Error("no debuginfod server is set",

@@ -92,6 +92,10 @@ bool is_mangled(std::string_view symbol) {
 
 std::string_view plain_symbol(std::string_view symbol) {
   symbol = symbol.substr(0, symbol.find('@', 1));
+  constexpr std::string_view kGlibcInternal = "__GI_";
+  if (symbol.starts_with(kGlibcInternal) && symbol != kGlibcInternal) {
+    symbol.remove_prefix(kGlibcInternal.size());
+  }
   for (;;) {
     const size_t size = clone_suffix_size(symbol);
     if (size == 0 || size == symbol.size()) return symbol;

@@ -15,7 +15,8 @@ constexpr size_t kMaxNameBytes = 65536;
 // Whether the symbol looks like one of C++ or Rust.
 bool is_mangled(std::string_view symbol);
 
-// Without a symbol version, or the suffixes that compilers give to a function's parts and copies.
+// Without a symbol version, glibc's prefix for internal calls, or the suffixes that compilers give
+// to a function's parts and copies.
 std::string_view plain_symbol(std::string_view symbol);
 
 // The plain symbol, demangled, with no return type, parameter list, ABI tag or hash.

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <filesystem>
 
 #include "symbols/demangle.h"
 #include "symbols/dwarf_entry.h"
@@ -74,6 +73,26 @@ std::optional<TemplateText> find_template_text(std::string_view name) {
   return std::nullopt;
 }
 
+// With packs spread out.
+std::vector<Dwarf_Die> template_parameters(Dwarf_Die die) {
+  std::vector<Dwarf_Die> parameters;
+  absl::flat_hash_set<std::string_view> names;
+  for (Dwarf_Die child : children_of(die)) {
+    const int tag = dwarf_tag(&child);
+    const bool is_pack = tag == DW_TAG_GNU_template_parameter_pack;
+    if (!is_pack && tag != DW_TAG_template_type_parameter &&
+        tag != DW_TAG_template_value_parameter && tag != DW_TAG_GNU_template_template_param) {
+      continue;
+    }
+    // GCC lists those of a generic lambda twice.
+    const std::string_view name = text_attribute(child, DW_AT_name);
+    if (!name.empty() && !names.insert(name).second) continue;
+    std::ranges::copy(is_pack ? children_of(child) : std::vector{child},
+                      std::back_inserter(parameters));
+  }
+  return parameters;
+}
+
 // A template's integer argument, as the demangler writes it.
 std::string integer_literal(const std::string& type, uint64_t value) {
   if (type == "bool") return value == 0 ? "false" : "true";
@@ -110,17 +129,7 @@ bool numbers_closures_by_signature(Dwarf_Die die) {
   return major >= 13;
 }
 
-// Stands in for a class that the debug information leaves out, as it does with `-g1`.
-std::string place_of(Dwarf_Die die) {
-  const char* file = dwarf_decl_file(&die);
-  const auto line = number_attribute(die, DW_AT_decl_line);
-  if (file == nullptr || !line) return {};
-  return absl::StrCat("{", std::filesystem::path(file).filename().string(), ":", *line, "}::");
-}
-
 }  // namespace
-
-// NOLINTBEGIN(misc-no-recursion): bounded by kMaxNameDepth.
 
 std::string DwarfNames::qualified_name(Dwarf_Die die) {
   if (depth_ == kMaxNameDepth) return {};
@@ -177,7 +186,6 @@ std::string DwarfNames::compose_function(Dwarf_Die die) {
   const int scope_tag = dwarf_tag(&scope);
   const bool is_member = scope_tag == DW_TAG_structure_type || scope_tag == DW_TAG_class_type ||
                          scope_tag == DW_TAG_union_type;
-  if (!is_member && name.starts_with("operator()")) return place_of(die) + respell(name);
   // Visible to other files, yet not mangled: `extern "C"`.
   if (!is_member && flag_attribute(die, DW_AT_external) && !name.ends_with('>')) return name;
   return in_scope(die, with_template_arguments(die));
@@ -201,16 +209,8 @@ std::string DwarfNames::with_template_arguments(Dwarf_Die die) {
   const auto text = find_template_text(name);
   if (!text) return respell(name);
   std::vector<std::string> arguments;
-  for (Dwarf_Die child : children_of(die)) {
-    const int tag = dwarf_tag(&child);
-    if (tag == DW_TAG_GNU_template_parameter_pack) {
-      for (const Dwarf_Die& member : children_of(child)) {
-        arguments.push_back(template_argument(member));
-      }
-    } else if (tag == DW_TAG_template_type_parameter || tag == DW_TAG_template_value_parameter ||
-               tag == DW_TAG_GNU_template_template_param) {
-      arguments.push_back(template_argument(child));
-    }
+  for (const Dwarf_Die& parameter : template_parameters(die)) {
+    arguments.push_back(template_argument(parameter));
   }
   if (arguments.size() < text->argument_count || std::ranges::count(arguments, "") != 0) {
     return respell(name);
@@ -242,6 +242,13 @@ std::string DwarfNames::closure_name(Dwarf_Die closure, Dwarf_Die call_operator)
 }
 
 std::string DwarfNames::parameter_list(Dwarf_Die function) {
+  std::vector<std::string> deduced;  // What each `auto` stands for in this instantiation.
+  for (const Dwarf_Die& parameter : template_parameters(function)) {
+    if (text_attribute(parameter, DW_AT_name).starts_with("auto:")) {
+      deduced.push_back(type_name(parameter));
+    }
+  }
+  size_t autos = 0;
   std::vector<std::string> types;
   for (Dwarf_Die child : children_of(function)) {
     if (dwarf_tag(&child) != DW_TAG_formal_parameter || flag_attribute(child, DW_AT_artificial)) {
@@ -250,6 +257,12 @@ std::string DwarfNames::parameter_list(Dwarf_Die function) {
     std::string type = type_name(child);
     // A parameter's own `const` is no part of the function's type.
     if (type.ends_with(" const")) type.resize(type.rfind(' '));
+    if (autos < deduced.size() && type.starts_with(deduced[autos])) {
+      // Only `auto&&` can stand for a reference.
+      const std::string rest =
+          deduced[autos].ends_with('&') ? "&&" : type.substr(deduced[autos].size());
+      type = absl::StrCat("auto:", ++autos, rest);
+    }
     types.push_back(type.empty() ? "?" : type);
   }
   return absl::StrJoin(types, ", ");
@@ -278,8 +291,6 @@ void DwarfNames::number_closures(Dwarf_Die owner) {
     closure_numbers_[closure.addr] = number;
   }
 }
-
-// NOLINTEND(misc-no-recursion)
 
 // An entry has no link to its parent, but lies between it and the parent's next sibling.
 Dwarf_Die DwarfNames::scope_of(Dwarf_Die die) {

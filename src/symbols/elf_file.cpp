@@ -59,7 +59,6 @@ std::unique_ptr<ElfFile> ElfFile::open(UniqueFd fd, const std::string& path) {
 
 std::unique_ptr<ElfFile> ElfFile::own_vdso() {
   initialize_libelf();
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number.
   const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(getauxval(AT_SYSINFO_EHDR));
   if (header == nullptr) return nullptr;
   auto file = std::make_unique<ElfFile>();
