@@ -154,6 +154,10 @@ std::string DwarfNames::compose(Dwarf_Die die) {
     case DW_TAG_union_type:
     case DW_TAG_enumeration_type:
       if (const auto call = closure_operator(die)) return in_scope(die, closure_name(die, *call));
+      // The C idiom `typedef struct {...} Name`.
+      if (name.empty() && !linkage_name(die).empty() && !linkage_name(die).starts_with('<')) {
+        return function_name("_Z" + std::string(linkage_name(die)));
+      }
       return in_scope(declaration_of(die),
                       name.empty() ? "{unnamed type}" : with_template_arguments(die));
     case DW_TAG_base_type:

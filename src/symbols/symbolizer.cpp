@@ -58,8 +58,7 @@ class Symbolizer::State {
 
   void settle(symbols::Requests requests) {
     worker_.submit(std::move(requests), symbols::Program::kEnded);
-    worker_.wait();
-    apply_answers();
+    while (worker_.wait_for_answers()) apply_answers();
   }
 
   void apply_answers() {

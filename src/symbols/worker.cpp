@@ -8,6 +8,8 @@
 namespace sonde::symbols {
 namespace {
 
+// An answer holds a copy of each frame's name, and those of templates run to kilobytes.
+constexpr size_t kMaxAnswerAddresses = 1024;
 constexpr size_t kMaxLoadedModules = 128;
 constexpr size_t kLoadedBudgetBytes = size_t{48} << 20;
 // A module that was used this recently stays, even over the budget. Otherwise two large ones would
@@ -60,9 +62,24 @@ std::vector<Answer> Worker::take_answers() {
   return std::exchange(answers_, {});
 }
 
-void Worker::wait() {
+bool Worker::wait_for_answers() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return unanswered_ == 0; });
+  changed_.wait(lock, [this] { return unanswered_ == 0 || !answers_.empty(); });
+  return !answers_.empty();
+}
+
+// Modules take turns, so that one that always has new addresses keeps no other waiting.
+std::pair<ModuleId, Request> Worker::take_request(ModuleId after) {
+  auto next = requests_.upper_bound(after);
+  if (next == requests_.end()) next = requests_.begin();
+  auto& waiting = next->second.addresses;
+  const size_t kept = waiting.size() - std::min(waiting.size(), kMaxAnswerAddresses);
+  std::pair taken(next->first,
+                  Request{next->second.module,
+                          {waiting.begin() + static_cast<ptrdiff_t>(kept), waiting.end()}});
+  waiting.resize(kept);
+  if (kept == 0) requests_.erase(next);
+  return taken;
 }
 
 void Worker::run() {
@@ -75,11 +92,7 @@ void Worker::run() {
     if (is_stopping_) return;
     Request request;
     if (!requests_.empty()) {
-      // In turn, so that a module that always has new addresses keeps no other waiting.
-      const auto next = requests_.upper_bound(last);
-      auto node = requests_.extract(next == requests_.end() ? requests_.begin() : next);
-      last = node.key();
-      request = std::move(node.mapped());
+      std::tie(last, request) = take_request(last);
     } else {
       std::tie(last, request) = std::move(preloads_.front());
       preloads_.pop_front();
@@ -105,9 +118,11 @@ Answer Worker::answer(ModuleId id, const Request& request, Program program) {
   Loaded& loaded = loaded_[id];
   try {
     // A JIT's map is read anew at the end, since some are written only then, over an older one.
-    const bool is_final_map = request.module.kind == ModuleKind::kJit && program == Program::kEnded;
+    const bool is_final_map =
+        request.module.kind == ModuleKind::kJit && program != loaded.made_when;
     if (!loaded.resolver || is_final_map || !loaded.resolver->refresh()) {
       loaded.resolver = make_resolver(request.module, finder_, program);
+      loaded.made_when = program;
     }
     result.source = loaded.resolver->source();
     for (const auto& [location, address] : request.addresses) {

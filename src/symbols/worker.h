@@ -38,19 +38,21 @@ class Worker {
   // After `Program::kEnded`, modules are no longer loaded ahead of need.
   void submit(Requests requests, Program program);
   std::vector<Answer> take_answers();
-  // Until every address that was submitted has its answer.
-  void wait();
+  // Waits until there are answers to take. False if there are none, and none will come.
+  bool wait_for_answers();
 
  private:
   using Clock = std::chrono::steady_clock;
 
   struct Loaded {
     std::unique_ptr<Resolver> resolver;
+    Program made_when = Program::kRunning;
     size_t heap_bytes = 0;
     Clock::time_point last_use;
   };
 
   void run();
+  std::pair<ModuleId, Request> take_request(ModuleId after);
   Answer answer(ModuleId id, const Request& request, Program program);
   void make_room(Program program);
 

@@ -14,6 +14,11 @@ using Probe = void (*)(const char* label, int line, int caller_line, int outer_l
   probe(label, __LINE__, caller_line, outer_line); \
   asm volatile("")
 
+// NOLINTNEXTLINE(modernize-use-using): as C headers declare types.
+typedef struct {
+  int x;
+} Point;
+
 namespace geo {
 
 INLINED inline void leaf(Probe probe, int caller, int outer) { PROBE("nested", caller, outer); }
@@ -50,7 +55,7 @@ INLINED inline void apply(Probe probe, Function function) {
 NOT_INLINED void privates(Probe probe) {
   const Box<const char*> box(probe);
   box << probe;
-  fill<unsigned long, 3, -1, Mode::kFast, bool, Box<short>>(probe);
+  fill<unsigned long, 3, -1, Mode::kFast, Point, Box<short>>(probe);
 
   const auto first = [probe](int) INLINED { PROBE("first lambda", 0, 0); };
   const auto second = [probe](int) INLINED { PROBE("second lambda", 0, 0); };
