@@ -1,0 +1,17 @@
+sonde_library(analysis
+  SOURCES
+    call_tree.cpp
+    distribution.cpp
+    filter.cpp
+    function_table.cpp
+    functions.cpp
+    marks.cpp
+    no_match.cpp
+    numbered_names.cpp
+    overview.cpp
+    profile.cpp
+    selection.cpp
+    summary.cpp
+    zones.cpp
+  USES
+    sonde_model)

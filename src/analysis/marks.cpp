@@ -1,0 +1,67 @@
+#include "analysis/marks.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sonde {
+namespace {
+
+template <typename Map, typename Row, typename Field>
+std::vector<Row> most_frequent_first(const Map& rows_by_key, Field Row::* last_resort) {
+  std::vector<Row> rows;
+  rows.reserve(rows_by_key.size());
+  for (const auto& [key, row] : rows_by_key) rows.push_back(row);
+  std::ranges::sort(
+      rows, {}, [&](const Row& row) { return std::tuple(~row.count, row.name, row.*last_resort); });
+  return rows;
+}
+
+}  // namespace
+
+void MarkFold::consume(const TrackBatch& batch) {
+  const ProcessId process = catalog_.tracks[batch.track].process;
+  add_counters(process, batch.counters);
+  add_frame_marks(process, batch.frame_marks);
+  for (const SiteId site : batch.instants.site) {
+    InstantRow& instant = instants_[names_.key(site)];
+    if (instant.count++ > 0) continue;
+    instant.name = names_.text(site);
+    instant.domain = catalog_.text(catalog_.sites[site].domain);
+  }
+}
+
+void MarkFold::add_counters(ProcessId process, const CounterColumns& counters) {
+  for (size_t row = 0; row < counters.size(); ++row) {
+    const double value = counters.value[row];
+    CounterRow& counter = counters_[{process, counters.name[row]}];
+    if (counter.count == 0) {
+      counter = {process, catalog_.text(counters.name[row]), 0, value, value};
+    }
+    if (counter.count++ == 0 || counters.time_ns[row] >= counter.last_ns) {
+      counter.last = value;
+      counter.last_ns = counters.time_ns[row];
+    }
+    counter.min = std::fmin(counter.min, value);
+    counter.max = std::fmax(counter.max, value);
+    counter.sum += value;
+  }
+}
+
+void MarkFold::add_frame_marks(ProcessId process, const FrameMarkColumns& marks) {
+  for (size_t row = 0; row < marks.size(); ++row) {
+    const int64_t time_ns = marks.time_ns[row];
+    FrameSeriesRow& series = frame_series_[{process, marks.name[row]}];
+    if (series.count == 0) series = {process, catalog_.text(marks.name[row]), 0, time_ns, time_ns};
+    ++series.count;
+    series.first_ns = std::min(series.first_ns, time_ns);
+    series.last_ns = std::max(series.last_ns, time_ns);
+  }
+}
+
+Marks MarkFold::finish() const {
+  return {.counters = most_frequent_first(counters_, &CounterRow::process),
+          .instants = most_frequent_first(instants_, &InstantRow::domain),
+          .frame_series = most_frequent_first(frame_series_, &FrameSeriesRow::process)};
+}
+
+}  // namespace sonde

@@ -1,0 +1,71 @@
+// Counters, instants and frame marks, added up by name.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string_view>
+#include <vector>
+
+#include "analysis/numbered_names.h"
+#include "model/events.h"
+
+namespace sonde {
+
+struct CounterRow {
+  ProcessId process{};
+  std::string_view name;
+  uint64_t count = 0;
+  double min = 0;
+  double max = 0;
+  double sum = 0;
+  double last = 0;
+  int64_t last_ns = 0;
+
+  double mean() const { return sum / static_cast<double>(count); }
+};
+
+struct InstantRow {
+  std::string_view name;
+  std::string_view domain;
+  uint64_t count = 0;
+};
+
+struct FrameSeriesRow {
+  ProcessId process{};
+  std::string_view name;
+  uint64_t count = 0;
+  int64_t first_ns = 0;
+  int64_t last_ns = 0;
+
+  // Only for two marks or more.
+  int64_t mean_interval_ns() const {
+    return (last_ns - first_ns) / static_cast<int64_t>(count - 1);
+  }
+};
+
+// Each list has the most frequent first.
+struct Marks {
+  std::vector<CounterRow> counters;
+  std::vector<InstantRow> instants;
+  std::vector<FrameSeriesRow> frame_series;
+};
+
+class MarkFold final : public EventSink {
+ public:
+  MarkFold(const Catalog& catalog, const SiteNames& names) : catalog_(catalog), names_(names) {}
+
+  void consume(const TrackBatch& batch) override;
+  Marks finish() const;
+
+ private:
+  void add_counters(ProcessId process, const CounterColumns& counters);
+  void add_frame_marks(ProcessId process, const FrameMarkColumns& marks);
+
+  const Catalog& catalog_;
+  const SiteNames& names_;
+  absl::flat_hash_map<std::pair<ProcessId, StringId>, CounterRow> counters_;
+  absl::flat_hash_map<std::pair<uint32_t, StringId>, InstantRow> instants_;
+  absl::flat_hash_map<std::pair<ProcessId, StringId>, FrameSeriesRow> frame_series_;
+};
+
+}  // namespace sonde

@@ -1,0 +1,46 @@
+// The one pass over a trace that every command makes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/profile.h"
+#include "analysis/selection.h"
+
+namespace sonde {
+
+struct EventCounts {
+  uint64_t samples = 0;  // Of every metric, without remainders.
+  uint64_t cut_samples = 0;
+  uint64_t guessed_samples = 0;
+  uint64_t zones = 0;
+  uint64_t instants = 0;
+  uint64_t counter_values = 0;
+  uint64_t frame_marks = 0;
+  int64_t cpu_ns = 0;
+
+  EventCounts& operator+=(const EventCounts& other);
+  bool operator==(const EventCounts&) const = default;
+};
+
+struct Overview {
+  Selection selection;
+  EventCounts events;
+  std::vector<EventCounts> by_process;  // By ProcessId.
+  std::vector<EventCounts> by_track;    // By TrackId.
+  Profile profile;
+  std::vector<Crash> crashes;  // Those on the selected tracks and in the selected time.
+};
+
+struct Query {
+  Filter filter;
+  std::optional<std::string> metric;  // By default the first that has samples.
+  bool raw_names = false;
+};
+
+// Replays what `query` selects, into `folds` as well. Throws Error if it names something that the
+// trace does not have.
+Overview survey(Trace& trace, const Query& query, const std::vector<EventSink*>& folds = {});
+
+}  // namespace sonde

@@ -1,0 +1,39 @@
+// The filters that every command has: from what the user typed to the events that they mean.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/trace.h"
+
+namespace sonde {
+
+struct Filter {
+  std::vector<std::string> processes;  // Pids or names. Any of them; empty for all.
+  std::vector<std::string> threads;    // Tids or names.
+  TimeRange time_range;                // From the trace's start.
+  std::optional<std::string> within;   // A zone's name.
+};
+
+// Reads "1.5s-3s", "1.5s-" or "-3s". In "100-200ms" both ends have the one unit. Throws Error.
+TimeRange parse_time_range(std::string_view text);
+
+// What a track is called. A thread that has no name goes by its process's.
+std::string_view track_name(const Catalog& catalog, const Track& track);
+
+// A Filter, looked up in one trace.
+struct Selection {
+  bool is_everything = true;
+  std::vector<bool> processes;  // By ProcessId.
+  std::vector<bool> tracks;     // By TrackId.
+  TimeRange range;              // On the trace's clock.
+  int64_t duration_ns = 0;      // Of the part of the trace that is in `range`.
+  std::vector<bool> within;     // By SiteId; empty without that filter.
+};
+
+// Throws an Error that lists near candidates if some part of `filter` matches nothing.
+Selection select(const Trace& trace, const Filter& filter);
+
+}  // namespace sonde

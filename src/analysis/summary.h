@@ -1,0 +1,47 @@
+// Where the time went: every fold, in one pass.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/functions.h"
+#include "analysis/marks.h"
+#include "analysis/overview.h"
+#include "analysis/zones.h"
+
+namespace sonde {
+
+struct SummaryOptions {
+  std::optional<SortKey> by;  // By default, functions go by self and zones and lines by total.
+  Partition per = Partition::kWhole;
+  std::optional<std::string> lines_of;  // A function's name.
+  bool group_numbers = false;
+};
+
+// The whole selection, or one process or thread of it.
+struct Breakdown {
+  uint32_t part = 0;
+  uint64_t samples = 0;
+  int64_t weight = 0;
+  std::vector<FunctionRow> functions;
+  std::vector<ModuleRow> modules;
+  std::vector<ZoneRow> zones;
+};
+
+// Its rows refer to its own tables, and to the trace's catalog.
+struct Summary {
+  SummaryOptions options;
+  FunctionTable functions;
+  SiteNames site_names;
+  Overview overview;
+  Breakdown whole;
+  std::vector<Breakdown> parts;  // With `per`: those that have samples or zones, heaviest first.
+  Marks marks;
+  std::optional<FunctionTable> line_table;  // With `lines_of`.
+  std::vector<FunctionRow> lines;
+};
+
+Summary summarize(Trace& trace, const Query& query, const SummaryOptions& options);
+
+}  // namespace sonde

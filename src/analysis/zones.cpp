@@ -1,0 +1,103 @@
+#include "analysis/zones.h"
+
+#include <algorithm>
+
+namespace sonde {
+
+ZoneFold::ZoneFold(const Catalog& catalog, const SiteNames& names, Partition partition)
+    : catalog_(catalog),
+      names_(names),
+      partition_(partition),
+      sites_(catalog.sites.size()),
+      tracks_(catalog.tracks.size()) {}
+
+// Recursion is told by `Group::open`, which holds the counts of one track at a time: a table for
+// each track would cost names times tracks.
+void ZoneFold::switch_to(TrackState& track) {
+  if (current_ == &track) return;
+  for (size_t level = 1; current_ != nullptr && level <= current_->depth; ++level) {
+    current_->stack[level].group->open = 0;
+  }
+  if (track.stack.empty()) track.stack.push_back({.group = &outside_});
+  for (size_t level = 1; level <= track.depth; ++level) ++track.stack[level].group->open;
+  current_ = &track;
+}
+
+void ZoneFold::look_up(SiteId site, uint32_t part) {
+  const auto [entry, is_new] = group_index_.try_emplace({names_.key(site), part}, groups_.size());
+  if (is_new) groups_.push_back({.part = part, .site = site});
+  sites_[index_of(site)] = {.group = &groups_[entry->second], .part = part};
+}
+
+// The hot loop of a summary: everything that it needs is in a local variable or one load away.
+void ZoneFold::consume(const TrackBatch& batch) {
+  const size_t size = batch.zones.size();
+  if (size == 0) return;
+  TrackState& track = tracks_[index_of(batch.track)];
+  switch_to(track);
+
+  const uint32_t part = part_of(catalog_, partition_, batch.track);
+  const int64_t* const times = batch.zones.time_ns.data();
+  const ZoneEdge* const edges = batch.zones.edge.data();
+  const SiteCache* const sites = sites_.data();
+  OpenZone* top = &track.stack[track.depth];
+  const OpenZone* last_slot = &track.stack.back();
+  uint64_t last_ns = track.last_ns;
+
+  for (size_t row = 0; row < size; ++row) {
+    const auto now_ns = static_cast<uint64_t>(times[row]);
+    const ZoneEdge edge = edges[row];
+    top->group->self_ns += now_ns - last_ns;
+    last_ns = now_ns;
+
+    if (edge.is_begin()) {
+      const SiteCache& site = sites[index_of(edge.site())];
+      if (site.part != part) [[unlikely]]
+        look_up(edge.site(), part);
+      if (top == last_slot) [[unlikely]] {
+        const size_t slots = track.stack.size();
+        track.stack.resize(slots * 2);
+        top = &track.stack[slots - 1];
+        last_slot = &track.stack.back();
+      }
+      Group& group = *site.group;
+      *++top = {.group = &group, .start_ns = now_ns};
+      if (group.open++ == 0) group.total_ns -= now_ns;
+      continue;
+    }
+
+    if (edge != ZoneEdge::end()) [[unlikely]] {
+      OpenZone* ending = top - edge.position();
+      ending->group->unfinished += edge.unfinished() ? 1 : 0;
+      std::rotate(ending, ending + 1, top + 1);
+    }
+    Group& group = *top->group;
+    if (--group.open == 0) group.total_ns += now_ns;
+    group.durations.add(now_ns - top->start_ns);
+    --top;
+  }
+  track.depth = static_cast<size_t>(top - track.stack.data());
+  track.last_ns = last_ns;
+}
+
+std::vector<std::vector<ZoneRow>> ZoneFold::finish() && {
+  group_index_ = {};
+  std::vector<std::vector<ZoneRow>> parts(part_count(catalog_, partition_));
+  if (parts.size() == 1) parts.front().reserve(groups_.size());
+  for (; !groups_.empty(); groups_.pop_back()) {
+    const Group& group = groups_.back();
+    const Distribution::Percentiles durations = group.durations.percentiles();
+    parts[group.part].push_back({.name = names_.text(group.site),
+                                 .domain = catalog_.text(catalog_.sites[group.site].domain),
+                                 .count = durations.count,
+                                 .unfinished = group.unfinished,
+                                 .total_ns = static_cast<int64_t>(group.total_ns),
+                                 .self_ns = static_cast<int64_t>(group.self_ns),
+                                 .p50_ns = durations.p50,
+                                 .p95_ns = durations.p95,
+                                 .max_ns = durations.max});
+  }
+  return parts;
+}
+
+}  // namespace sonde
