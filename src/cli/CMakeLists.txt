@@ -1,12 +1,20 @@
 sonde_library(cli
   SOURCES
+    calltree_command.cpp
+    collapsed_command.cpp
     command.cpp
     commands.cpp
     console.cpp
+    flamegraph_command.cpp
     help.cpp
+    info_command.cpp
     parse.cpp
+    reading.cpp
     run_summary.cpp
+    source_files.cpp
+    summary_command.cpp
   USES
+    sonde_formats
     sonde_report
     CLI11::CLI11)
 

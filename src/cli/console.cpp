@@ -46,10 +46,16 @@ Output open_output(int fd, std::string name) {
 
 Output standard_output() { return open_output(STDOUT_FILENO, "standard output"); }
 
+Output standard_error() {
+  return Output([](std::string_view bytes) { std::fwrite(bytes.data(), 1, bytes.size(), stderr); },
+                screen_of(STDERR_FILENO));
+}
+
 void print_error(std::string_view cause, std::string_view hint) {
-  std::string text = "sonde: " + printable(cause) + "\n";
-  if (!hint.empty()) text += "hint: " + printable(hint) + "\n";
-  std::fputs(text.c_str(), stderr);
+  Output out = standard_error();
+  out.line("sonde: " + printable(cause));
+  if (!hint.empty()) out.line("hint: " + printable(hint));
+  out.flush();
 }
 
 }  // namespace sonde

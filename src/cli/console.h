@@ -1,6 +1,7 @@
 // The standard streams.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "report/output.h"
@@ -14,6 +15,8 @@ struct ClosedPipe {};
 // what errors call it.
 Output open_output(int fd, std::string name);
 Output standard_output();
+// Ignores failures to write, since there is nowhere left to report them.
+Output standard_error();
 
 // Prints "sonde: <cause>" and the hint on standard error, with control characters escaped.
 void print_error(std::string_view cause, std::string_view hint);

@@ -1,13 +1,23 @@
 #include "cli/run_summary.h"
 
-#include <cstdio>
+#include <filesystem>
 
-#include "report/text.h"
+#include "cli/console.h"
+#include "formats/open.h"
+#include "report/summary_report.h"
 
 namespace sonde {
 
 void print_run_summary(const std::string& path) {
-  std::fprintf(stderr, "Next: sonde summary %s\n", shell_quote(path).c_str());
+  const OpenedTrace opened = open_trace(path);
+  const Query everything;
+  const Summary summary = summarize(*opened.trace, everything, {});
+  std::error_code error;
+  const uint64_t size_bytes = std::filesystem::file_size(path, error);
+  Output out = standard_error();
+  write_run_summary(out, {*opened.trace, path, everything, summary.overview}, summary,
+                    error ? 0 : size_bytes);
+  out.flush();
 }
 
 }  // namespace sonde

@@ -1,1 +1,27 @@
-sonde_library(report SOURCES text.cpp USES sonde_model PkgConfig::utf8proc)
+sonde_library(report
+  SOURCES
+    calltree_report.cpp
+    caveats.cpp
+    collapsed.cpp
+    crashes.cpp
+    flamegraph.cpp
+    heading.cpp
+    info_report.cpp
+    json.cpp
+    layout.cpp
+    names.cpp
+    run_summary_text.cpp
+    subject.cpp
+    summary_json.cpp
+    summary_tables.cpp
+    summary_text.cpp
+    text.cpp
+  USES
+    sonde_analysis
+    nlohmann_json::nlohmann_json
+    PkgConfig::utf8proc)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS flamegraph.js)
+file(READ flamegraph.js flamegraph_script)
+configure_file(flamegraph_script.h.in generated/report/flamegraph_script.h @ONLY)
+target_include_directories(sonde_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -1,0 +1,65 @@
+#include "cli/reading.h"
+
+#include "base/error.h"
+#include "cli/console.h"
+#include "report/caveats.h"
+
+namespace sonde {
+namespace {
+
+Query query_of(const Arguments& arguments) {
+  Query query{.filter = {.processes = arguments.values("process"),
+                         .threads = arguments.values("thread"),
+                         .within = arguments.value("within")},
+              .metric = arguments.value("metric"),
+              .raw_names = arguments.has("raw-names")};
+  if (const auto range = arguments.value("time-range"))
+    query.filter.time_range = parse_time_range(*range);
+  return query;
+}
+
+std::string trace_argument(const Arguments& arguments) {
+  if (arguments.positionals.empty()) return {};
+  // An unset shell variable must not quietly stand for some other trace.
+  if (arguments.positionals.front().empty()) {
+    throw Error("the trace's name is empty",
+                "name a file, or leave it out for the newest one here");
+  }
+  return arguments.positionals.front();
+}
+
+}  // namespace
+
+Command reading_command(Command command, std::string_view top_help) {
+  using enum OptionKind;
+  command.positionals.push_back(
+      {.name = "TRACE",
+       .help = "A file, or - for standard input. By default the newest .sonde file here"});
+  command.options.insert(
+      command.options.end(),
+      {{"process", 0, kRepeatable, "PID|NAME", "Only this process; may be repeated"},
+       {"thread", 0, kRepeatable, "TID|NAME", "Only this thread; may be repeated"},
+       {"time-range", 0, kValue, "START-END",
+        "Only this time from the trace's start, such as 1.5s-3s, 1.5s- or -3s"},
+       {"within", 0, kValue, "ZONE", "Only what happens while this zone is open"},
+       {"metric", 0, kValue, "NAME", "Which samples to use, if there are several kinds"},
+       {"top", 0, kValue, "N", top_help},
+       {.name = "raw-names", .help = "Show names as the file spells them, without demangling"},
+       {.name = "json", .help = "Print one JSON object"}});
+  return command;
+}
+
+Reading::Reading(const Arguments& arguments)
+    : query(query_of(arguments)),
+      top(arguments.whole_number("top")),
+      json(arguments.has("json")),
+      opened(open_trace(trace_argument(arguments))) {}
+
+void print_warnings(const Subject& subject) {
+  Output out = standard_error();
+  write_lines(out, warning_lines(out.screen(), subject));
+  if (subject.overview.profile.stacks.empty()) out.line("There are no samples.");
+  out.flush();
+}
+
+}  // namespace sonde

@@ -1,0 +1,37 @@
+// What the commands that read a trace have in common.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/overview.h"
+#include "cli/command.h"
+#include "formats/open.h"
+#include "report/subject.h"
+
+namespace sonde {
+
+// `command` with the TRACE argument, and the common options after its own. `top_help` says what
+// --top limits there.
+Command reading_command(Command command, std::string_view top_help);
+
+// The common options, and the trace that they apply to.
+struct Reading {
+  explicit Reading(const Arguments& arguments);
+
+  Trace& trace() const { return *opened.trace; }
+  Subject subject(const Overview& overview) const {
+    return {trace(), opened.path, query, overview, top};
+  }
+
+  // In this order, so that bad usage is reported before standard input is read.
+  Query query;
+  std::optional<uint64_t> top;
+  bool json = false;
+  OpenedTrace opened;
+};
+
+// For commands whose output has no place for them.
+void print_warnings(const Subject& subject);
+
+}  // namespace sonde

@@ -1,0 +1,97 @@
+#include "report/caveats.h"
+
+#include <fmt/core.h>
+
+#include "analysis/functions.h"
+#include "base/units.h"
+
+namespace sonde {
+namespace {
+
+constexpr double kNotableUnnamedPct = 5;
+
+std::string share_of_stacks(uint64_t count, const Profile& profile) {
+  return fmt::format(
+      "{} of {} ({})", format_count(count), counted(profile.samples, "stack"),
+      percent_text(static_cast<int64_t>(count), static_cast<int64_t>(profile.samples)));
+}
+
+void add_stack_warnings(const Profile& profile, std::vector<Warning>& warnings) {
+  if (profile.cut_samples > 0) {
+    warnings.push_back({"cut_stacks", share_of_stacks(profile.cut_samples, profile) +
+                                          " stopped short of the root; see [cut]"});
+  }
+  if (profile.guessed_samples > 0) {
+    warnings.push_back({"guessed_stacks", share_of_stacks(profile.guessed_samples, profile) +
+                                              " had callers guessed from frame pointers"});
+  }
+}
+
+std::string how_to_get_names(const Subject& subject, const Module& module) {
+  if (module.kind == ModuleKind::kJit) {
+    return "have its runtime write a perf map (node --perf-basic-prof, java "
+           "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit) and record again";
+  }
+  const std::string symbolize = subject.command("symbolize");
+  if (module.symbols == SymbolSource::kMissing) {
+    return fmt::format("its file was not found; run: {} --symbol-dir DIR", symbolize);
+  }
+  return fmt::format(
+      "install its -dbgsym package and run: {} (or add --symbol-dir DIR or --debuginfod)",
+      symbolize);
+}
+
+void add_name_warnings(const Subject& subject, std::vector<Warning>& warnings) {
+  const Profile& profile = subject.overview.profile;
+  const NameGaps gaps = find_name_gaps(profile, subject.catalog());
+  if (gaps.unresolved > 0) {
+    warnings.push_back(
+        {"unsymbolized",
+         fmt::format("{} is at addresses that were never looked up; run: {}",
+                     percent_text(gaps.unresolved, profile.weight), subject.command("symbolize"))});
+  }
+  int64_t unnamed = 0;
+  for (const NamelessCode& code : gaps.unnamed) unnamed += code.self;
+  if (percent(unnamed, profile.weight) < kNotableUnnamedPct) return;
+
+  const ModuleId first = gaps.unnamed.front().module;
+  std::string where(first == ModuleId::kNone ? "no module" : subject.catalog().module_name(first));
+  if (gaps.unnamed.size() > 1 && percent(gaps.unnamed.front().self, unnamed) < 99) {
+    where += fmt::format(" ({}) and {}", percent_text(gaps.unnamed.front().self, profile.weight),
+                         counted(gaps.unnamed.size() - 1, "other"));
+  }
+  warnings.push_back(
+      {"unnamed_code",
+       fmt::format("{} is in unnamed code of {}: {}", percent_text(unnamed, profile.weight), where,
+                   how_to_get_names(subject, subject.catalog().modules[first]))});
+}
+
+}  // namespace
+
+std::vector<Warning> warnings_about(const Subject& subject) {
+  const TraceInfo& info = subject.info();
+  std::vector<Warning> warnings = info.warnings;
+  if (!info.complete && warnings.empty()) {
+    warnings.push_back({"incomplete", "the trace is cut short or damaged; this is what is intact"});
+  }
+  for (const Loss& loss : info.losses) {
+    warnings.push_back(
+        {"loss", fmt::format("lost {} {}: {}", format_count(loss.count), loss.what, loss.reason)});
+  }
+  if (!subject.overview.selection.is_everything && subject.overview.events == EventCounts{}) {
+    warnings.push_back({"nothing_selected", "no event passes the filters"});
+  }
+  add_stack_warnings(subject.overview.profile, warnings);
+  add_name_warnings(subject, warnings);
+  return warnings;
+}
+
+Lines warning_lines(const Screen& screen, const Subject& subject) {
+  Lines lines;
+  for (const Warning& warning : warnings_about(subject)) {
+    append(lines, paragraph(screen, Tone::kWarning, "Warning: " + warning.message));
+  }
+  return lines;
+}
+
+}  // namespace sonde

@@ -1,0 +1,88 @@
+#include "report/heading.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "report/text.h"
+
+namespace sonde {
+namespace {
+
+std::string title_line(const Screen& screen, const Subject& subject) {
+  const TraceInfo& info = subject.info();
+  std::string state = ending_text(info);
+  if (!info.complete) state += state.empty() ? "incomplete trace" : ", incomplete trace";
+  if (!state.empty()) state = ": " + state;
+  const size_t room = screen.columns - std::min(state.size(), screen.columns / 2);
+  const std::string name = printable(info.command.empty() ? subject.path : info.command);
+  return fitted_line(screen, Tone::kStrong, elide(name, room) + state);
+}
+
+std::string totals_text(const Subject& subject) {
+  const Overview& overview = subject.overview;
+  const Profile& profile = overview.profile;
+  std::string text = format_duration(overview.selection.duration_ns) + " wall";
+  if (!profile.stacks.empty()) {
+    const std::string_view metric =
+        subject.catalog().text(subject.catalog().metrics[profile.metric].name);
+    text += fmt::format(", {} {}", subject.weight_text(profile.weight),
+                        profile.metric == MetricId::kCpuTime ? "CPU" : metric);
+    const auto threads = std::ranges::count_if(overview.by_track, [](const EventCounts& track) {
+      return track.samples + track.cpu_ns > 0;
+    });
+    if (threads > 1) text += " on " + counted(threads, "thread");
+  }
+  text += ", " + counted(profile.samples, "sample");
+  if (const std::string rate = rate_text(subject.info()); !rate.empty()) text += " at " + rate;
+  if (overview.events.zones > 0) text += ", " + counted(overview.events.zones, "zone");
+  return text;
+}
+
+}  // namespace
+
+std::string filter_text(const Filter& filter) {
+  std::string text;
+  for (const std::string& process : filter.processes) text += " --process " + shell_quote(process);
+  for (const std::string& thread : filter.threads) text += " --thread " + shell_quote(thread);
+  if (const TimeRange range = filter.time_range; range != TimeRange{}) {
+    const auto seconds = [](int64_t time_ns, int64_t open_ns) {
+      return time_ns == open_ns ? "" : fmt::format("{}s", static_cast<double>(time_ns) / kSecond);
+    };
+    text += fmt::format(" --time-range {}-{}", seconds(range.start_ns, TimeRange{}.start_ns),
+                        seconds(range.end_ns, TimeRange{}.end_ns));
+  }
+  if (filter.within) text += " --within " + shell_quote(*filter.within);
+  return text.erase(0, 1);
+}
+
+Lines heading_lines(const Screen& screen, const Subject& subject) {
+  Lines lines{title_line(screen, subject)};
+  if (const std::string filters = filter_text(subject.query.filter); !filters.empty()) {
+    append(lines, paragraph(screen, Tone::kPlain, "Only " + filters));
+  }
+  append(lines, paragraph(screen, Tone::kPlain, totals_text(subject)));
+  return lines;
+}
+
+std::vector<uint32_t> busiest_first(const std::vector<EventCounts>& counts,
+                                    const std::vector<bool>& selected) {
+  std::vector<uint32_t> order;
+  for (uint32_t index = 0; index < counts.size(); ++index) {
+    if (selected[index]) order.push_back(index);
+  }
+  std::ranges::stable_sort(order, std::greater{}, [&](uint32_t index) {
+    return std::tuple(counts[index].cpu_ns, counts[index].samples, counts[index].zones);
+  });
+  return order;
+}
+
+Lines more_rows_line(const Screen& screen, size_t shown, size_t size) {
+  if (shown >= size) return {};
+  return {
+      fitted_line(screen, Tone::kFaint,
+                  fmt::format("… and {} more (--top 0 lists all)", format_count(size - shown)))};
+}
+
+}  // namespace sonde

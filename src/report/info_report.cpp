@@ -1,0 +1,221 @@
+#include "report/info_report.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <ctime>
+
+#include "base/units.h"
+#include "report/caveats.h"
+#include "report/crashes.h"
+#include "report/heading.h"
+
+namespace sonde {
+namespace {
+
+constexpr size_t kUsualInfoRows = 20;
+
+struct SymbolState {
+  std::string_view key;
+  std::string_view text;
+};
+
+SymbolState symbol_state(const Module& module) {
+  constexpr std::array<SymbolState, 5> kStates{{{"not_tried", "not looked up"},
+                                                {"missing", "file missing"},
+                                                {"stripped", "stripped"},
+                                                {"symbols", "names"},
+                                                {"debug_info", "names, lines"}}};
+  const bool needs_no_file =
+      module.kind == ModuleKind::kNamed && module.symbols == SymbolSource::kNotTried;
+  return kStates.at(static_cast<size_t>(needs_no_file ? SymbolSource::kSymbols : module.symbols));
+}
+
+std::string start_text(int64_t unix_ns) {
+  const time_t seconds = unix_ns / kSecond;
+  tm local{};
+  std::array<char, 64> text{};
+  if (unix_ns == 0 || localtime_r(&seconds, &local) == nullptr) return {};
+  return {text.data(), strftime(text.data(), text.size(), "%F %T %z", &local)};
+}
+
+std::string events_text(const EventCounts& events) {
+  std::string text = counted(events.samples, "sample");
+  if (events.samples > 0) {
+    text += fmt::format(" ({} cut, {} guessed)", format_count(events.cut_samples),
+                        format_count(events.guessed_samples));
+  }
+  for (const auto& [count, noun] :
+       {std::pair(events.zones, "zone"), std::pair(events.instants, "instant"),
+        std::pair(events.counter_values, "counter value"),
+        std::pair(events.frame_marks, "frame mark")}) {
+    if (count > 0) text += ", " + counted(count, noun);
+  }
+  return text;
+}
+
+Lines fact_lines(const Screen& screen, const Subject& subject) {
+  const TraceInfo& info = subject.info();
+  const Overview& overview = subject.overview;
+  Lines lines;
+  const auto add = [&](std::string_view label, const std::string& text) {
+    if (!text.empty())
+      append(lines, paragraph(screen, Tone::kPlain, fmt::format("{:10}{}", label, text)));
+  };
+  add("Trace", subject.path);
+  add("Format", info.format + (info.complete ? ", complete" : ", cut short or damaged"));
+  add("Command", info.command);
+  add("Host", info.host);
+  add("Started", start_text(info.wall_start_ns));
+  add("Ending", ending_text(info));
+  add("Only", filter_text(subject.query.filter));
+  add("Duration", format_duration(overview.selection.duration_ns));
+  add("CPU time", overview.events.cpu_ns > 0 ? format_duration(overview.events.cpu_ns) : "");
+  add("Sampling", info.sample_period_ns > 0 ? rate_text(info) : info.sampler);
+  add("Events", events_text(overview.events));
+  return lines;
+}
+
+// The indexes of what is listed, for both forms of the report.
+struct InfoLists {
+  explicit InfoLists(const Subject& subject)
+      : processes(busiest_first(subject.overview.by_process, subject.overview.selection.processes)),
+        tracks(busiest_first(subject.overview.by_track, subject.overview.selection.tracks)) {
+    for (uint32_t module = 1; module < subject.catalog().modules.size(); ++module)
+      modules.push_back(module);
+  }
+
+  std::vector<uint32_t> processes;
+  std::vector<uint32_t> tracks;
+  std::vector<uint32_t> modules;
+};
+
+template <typename ToCells>
+void write_info_table(Output& out, const Subject& subject, const std::vector<Column>& columns,
+                      std::span<const uint32_t> indexes, ToCells to_cells) {
+  const size_t shown = subject.shown(indexes.size(), kUsualInfoRows);
+  std::vector<TableRow> rows;
+  for (const uint32_t index : indexes.first(shown)) rows.push_back({to_cells(index)});
+  write_section(out, lay_out_table(out.screen(), columns, std::move(rows)));
+  write_lines(out, more_rows_line(out.screen(), shown, indexes.size()));
+}
+
+std::string count_cell(uint64_t count) { return count > 0 ? format_count(count) : ""; }
+std::string cpu_cell(int64_t cpu_ns) { return cpu_ns > 0 ? format_duration(cpu_ns) : ""; }
+
+void write_counts(JsonWriter& json, const EventCounts& events) {
+  json.field("cpu_ns", events.cpu_ns);
+  json.field("samples", events.samples);
+  json.field("cut_samples", events.cut_samples);
+  json.field("guessed_samples", events.guessed_samples);
+  json.field("zones", events.zones);
+}
+
+void write_run_fields(JsonWriter& json, const Subject& subject) {
+  const TraceInfo& info = subject.info();
+  const auto if_known = [](int64_t value) {
+    return value != 0 ? std::optional(value) : std::nullopt;
+  };
+  json.field("path", subject.path);
+  json.field("format", info.format);
+  json.field("command", info.command);
+  json.field("host", info.host);
+  json.field("start_unix_ns", if_known(info.wall_start_ns));
+  json.field("sampler", info.sampler.empty() ? std::nullopt : std::optional(info.sampler));
+  json.field("sample_period_ns", if_known(info.sample_period_ns));
+  json.object("ending", [&] {
+    constexpr std::array kKinds{"unknown", "exited", "signalled", "duration", "interrupted"};
+    json.field("kind", std::string_view(kKinds.at(static_cast<size_t>(info.ending))));
+    const bool has_code = info.ending != Ending::kUnknown && info.ending != Ending::kDuration;
+    json.field("code", has_code ? std::optional(info.ending_code) : std::nullopt);
+  });
+}
+
+}  // namespace
+
+void write_info_text(Output& out, const Subject& subject) {
+  const Catalog& catalog = subject.catalog();
+  const InfoLists lists(subject);
+  constexpr ColumnKind kText = ColumnKind::kText;
+  using Cells = std::vector<std::string>;
+  write_lines(out, fact_lines(out.screen(), subject));
+  for (const Crash& crash :
+       std::span(subject.overview.crashes)
+           .first(subject.shown(subject.overview.crashes.size(), kUsualInfoRows))) {
+    write_section(out, crash_lines(out.screen(), subject, crash, 6));
+  }
+  write_info_table(
+      out, subject,
+      {{"PID"}, {"Parent"}, {"CPU"}, {"Process", kText}, {"Command", ColumnKind::kWideText}},
+      lists.processes, [&](uint32_t index) {
+        const Process& process = catalog.processes.rows()[index];
+        return Cells{std::to_string(process.pid),
+                     process.parent_pid != 0 ? std::to_string(process.parent_pid) : "",
+                     cpu_cell(subject.overview.by_process[index].cpu_ns),
+                     std::string(catalog.text(process.name)),
+                     std::string(catalog.text(process.command))};
+      });
+  write_info_table(
+      out, subject, {{"TID"}, {"PID"}, {"CPU"}, {"Samples"}, {"Zones"}, {"Thread", kText}},
+      lists.tracks, [&](uint32_t index) {
+        const Track& track = catalog.tracks.rows()[index];
+        const EventCounts& events = subject.overview.by_track[index];
+        return Cells{(track.kind == TrackKind::kAsync ? "lane " : "") + std::to_string(track.tid),
+                     std::to_string(catalog.processes[track.process].pid),
+                     cpu_cell(events.cpu_ns),
+                     count_cell(events.samples),
+                     count_cell(events.zones),
+                     std::string(track_name(catalog, track))};
+      });
+  write_info_table(
+      out, subject, {{"Module", ColumnKind::kWideText}, {"Symbols", kText}, {"Build id", kText}},
+      lists.modules, [&](uint32_t index) {
+        const Module& module = catalog.modules.rows()[index];
+        return Cells{std::string(catalog.text(module.path)), std::string(symbol_state(module).text),
+                     std::string(catalog.text(module.build_id))};
+      });
+  write_section(out, warning_lines(out.screen(), subject));
+}
+
+void write_info_json(Output& out, const Subject& subject) {
+  const Catalog& catalog = subject.catalog();
+  const Overview& overview = subject.overview;
+  const InfoLists lists(subject);
+  bool truncated = false;
+  const auto top = [&](std::span<const uint32_t> indexes) {
+    const size_t shown = subject.shown(indexes.size(), 0);
+    truncated = truncated || shown < indexes.size();
+    return indexes.first(shown);
+  };
+  JsonWriter json(out);
+  write_common_fields(json, subject);
+  write_run_fields(json, subject);
+  write_counts(json, overview.events);
+  json.field("instants", overview.events.instants);
+  json.field("counter_values", overview.events.counter_values);
+  json.field("frame_marks", overview.events.frame_marks);
+  write_crashes(json, subject);
+  json.list("processes", top(lists.processes), [&](uint32_t index) {
+    const Process& process = catalog.processes.rows()[index];
+    json.field("pid", process.pid);
+    json.field("name", catalog.text(process.name));
+    json.field("parent_pid", process.parent_pid);
+    json.field("command", catalog.text(process.command));
+    write_counts(json, overview.by_process[index]);
+  });
+  json.list("threads", top(lists.tracks), [&](uint32_t index) {
+    write_track_fields(json, catalog, catalog.tracks.rows()[index]);
+    write_counts(json, overview.by_track[index]);
+  });
+  json.list("modules", top(lists.modules), [&](uint32_t index) {
+    const Module& module = catalog.modules.rows()[index];
+    json.field("name", catalog.module_name(static_cast<ModuleId>(index)));
+    json.field("path", catalog.text(module.path));
+    json.field("build_id", catalog.text(module.build_id));
+    json.field("symbols", symbol_state(module).key);
+  });
+  json.field("truncated", truncated);
+  json.finish();
+}
+
+}  // namespace sonde

@@ -1,0 +1,161 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "report/caveats.h"
+#include "report/crashes.h"
+#include "report/heading.h"
+#include "report/summary_report.h"
+#include "report/summary_tables.h"
+#include "report/text.h"
+
+namespace sonde {
+namespace {
+
+constexpr size_t kScreenRows = 23;  // The shell's prompt takes the 24th.
+
+// "12 processes: cc1plus 85.0%, as ×4 10.0%, …", with those of one name together.
+Lines process_line(const Screen& screen, const Subject& subject) {
+  struct Program {
+    std::string_view name;
+    uint64_t processes = 0;
+    int64_t cpu_ns = 0;
+  };
+  const Catalog& catalog = subject.catalog();
+  if (catalog.processes.size() < 2) return {};
+  absl::flat_hash_map<StringId, size_t> places;
+  std::vector<Program> programs;
+  for (uint32_t index = 0; index < catalog.processes.size(); ++index) {
+    const StringId name = catalog.processes.rows()[index].name;
+    const auto [place, is_new] = places.try_emplace(name, programs.size());
+    if (is_new) programs.push_back({catalog.text(name)});
+    ++programs[place->second].processes;
+    programs[place->second].cpu_ns += subject.overview.by_process[index].cpu_ns;
+  }
+  std::ranges::stable_sort(programs, std::greater{}, &Program::cpu_ns);
+
+  const int64_t cpu_ns = subject.overview.events.cpu_ns;
+  std::string text = counted(catalog.processes.size(), "process", "processes") + ":";
+  for (const Program& program : programs) {
+    std::string entry = " " + elide(printable(program.name), screen.columns / 4);
+    if (program.processes > 1) entry += fmt::format(" ×{}", program.processes);
+    if (cpu_ns > 0) entry += " " + percent_text(program.cpu_ns, cpu_ns);
+    if (display_width(text + entry + ", …") > screen.columns) return {text + " …"};
+    text += entry + ",";
+  }
+  text.pop_back();
+  return {text};
+}
+
+// "Also 2 counters and 600 frame marks, 16.7 ms apart".
+Lines marks_line(const Screen& screen, const Summary& summary) {
+  std::string text;
+  const auto add = [&text](uint64_t count, std::string_view noun) {
+    if (count > 0) text += (text.empty() ? "Also " : ", ") + counted(count, noun);
+  };
+  add(summary.marks.counters.size(), "counter");
+  add(summary.overview.events.instants, "instant");
+  add(summary.overview.events.frame_marks, "frame mark");
+  const std::vector<FrameSeriesRow>& series = summary.marks.frame_series;
+  if (series.size() == 1 && series.front().count > 1) {
+    text += fmt::format(" ({} apart)", format_duration(series.front().mean_interval_ns()));
+  }
+  return text.empty() ? Lines{} : Lines{fitted_line(screen, Tone::kPlain, text)};
+}
+
+std::string next_command(const Subject& subject, const Summary& summary) {
+  const Overview& overview = subject.overview;
+  if (!overview.crashes.empty() || overview.events.zones > 0) return subject.command("summary");
+  if (overview.profile.samples == 0) return subject.command("info");
+  const auto is_busy = [&](const EventCounts& process) {
+    return percent(process.cpu_ns, overview.events.cpu_ns) >= 10;
+  };
+  if (std::ranges::count_if(overview.by_process, is_busy) > 1) {
+    return subject.command("summary") + " --per process";
+  }
+  // The next question about a hot function that many call is who calls it.
+  constexpr size_t kManyFunctions = 50;
+  return subject.command("calltree") +
+         (hot_bodies(summary.whole).size() > kManyFunctions ? " --inverted --min-pct 2" : "");
+}
+
+Lines closing_lines(const Screen& screen, const Subject& subject, const Summary& summary,
+                    uint64_t file_size_bytes) {
+  Lines lines = stand_in_notes(screen, summary.whole);
+  append(lines, warning_lines(screen, subject));
+  // These two are for copying, so they are never shortened.
+  lines.push_back(
+      fmt::format("Trace: {} ({})", printable(subject.path), format_size(file_size_bytes)));
+  lines.push_back("Next:  " + paint(screen, Tone::kStrong, next_command(subject, summary)));
+  return lines;
+}
+
+// The rows of each table, and what they come to with a title and a blank line for each.
+struct RowBudget {
+  size_t frames = 0;
+  size_t functions = 0;
+  size_t zones = 0;
+
+  size_t lines() const {
+    const auto with_title = [](size_t rows) { return rows > 0 ? rows + 2 : 0; };
+    return with_title(frames) + with_title(functions) + with_title(zones);
+  }
+};
+
+// The tables grow in turns, a crash's twice as fast, until the lines or their rows run out.
+RowBudget share_rows(const RowBudget& wanted, size_t lines) {
+  RowBudget given{.frames = std::min<size_t>(wanted.frames, 3),
+                  .functions = std::min<size_t>(wanted.functions, 1),
+                  .zones = std::min<size_t>(wanted.zones, 1)};
+  for (size_t turn = 0; turn < lines; ++turn) {
+    for (const auto rows :
+         {&RowBudget::frames, &RowBudget::functions, &RowBudget::zones, &RowBudget::frames}) {
+      if (given.lines() < lines && given.*rows < wanted.*rows) ++(given.*rows);
+    }
+  }
+  return given;
+}
+
+}  // namespace
+
+void write_run_summary(Output& out, const Subject& subject, const Summary& summary,
+                       uint64_t file_size_bytes) {
+  const Screen& screen = out.screen();
+  const std::vector<Crash>& crashes = subject.overview.crashes;
+  Lines opening = heading_lines(screen, subject);
+  append(opening, process_line(screen, subject));
+  append(opening, marks_line(screen, summary));
+  if (crashes.size() > 1) {
+    opening.push_back(fitted_line(screen, Tone::kAlarm,
+                                  fmt::format("{} crashes; the first is below", crashes.size())));
+  }
+  const Lines closing = closing_lines(screen, subject, summary, file_size_bytes);
+
+  std::vector<const FunctionRow*> functions = hot_bodies(summary.whole);
+  constexpr double kLeastPct = 0.1;
+  while (functions.size() > 1 &&
+         percent(functions.back()->body, summary.whole.weight) < kLeastPct) {
+    functions.pop_back();
+  }
+  const RowBudget wanted{
+      .frames =
+          crashes.empty()
+              ? 0
+              : std::max<size_t>(crash_lines(screen, subject, crashes.front(), 0).size() - 1, 1),
+      .functions = functions.size(),
+      .zones = summary.whole.zones.size()};
+  const size_t fixed_lines = opening.size() + closing.size() + 2;
+  const RowBudget rows = share_rows(wanted, kScreenRows - std::min(kScreenRows, fixed_lines));
+
+  write_section(out, opening);
+  if (!crashes.empty())
+    write_section(out, crash_lines(screen, subject, crashes.front(), rows.frames));
+  write_section(out,
+                body_table(screen, subject, summary, summary.whole.weight,
+                           std::span(functions).first(rows.functions), InlinedDetail::kSameLine));
+  write_section(out, zone_table(screen, std::span(summary.whole.zones).first(rows.zones)));
+  write_section(out, closing);
+}
+
+}  // namespace sonde

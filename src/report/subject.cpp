@@ -1,0 +1,127 @@
+#include "report/subject.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "base/units.h"
+#include "report/caveats.h"
+#include "report/text.h"
+
+namespace sonde {
+
+size_t Subject::shown(size_t size, size_t usual) const {
+  const uint64_t limit = top.value_or(usual);
+  return limit == 0 ? size : std::min<size_t>(size, limit);
+}
+
+std::string Subject::command(std::string_view verb) const {
+  const std::string word = path == "-" ? "TRACE" : (path.starts_with('-') ? "./" : "") + path;
+  return fmt::format("sonde {} {}", verb, shell_quote(word));
+}
+
+std::string Subject::weight_text(int64_t weight) const {
+  if (unit() == Unit::kNanoseconds) return format_duration(weight);
+  const auto amount = static_cast<uint64_t>(weight);
+  return unit() == Unit::kBytes ? format_size(amount) : format_count(amount);
+}
+
+std::optional<int64_t> Subject::weight_ns(int64_t weight) const {
+  return unit() == Unit::kNanoseconds ? std::optional(weight) : std::nullopt;
+}
+
+std::string Subject::process_label(ProcessId process) const {
+  const Process& row = catalog().processes[process];
+  return fmt::format("{} ({})", catalog().text(row.name), row.pid);
+}
+
+std::string Subject::track_label(TrackId track) const {
+  const Track& row = catalog().tracks[track];
+  return fmt::format("{} ({}{})", track_name(catalog(), row),
+                     row.kind == TrackKind::kAsync ? "lane " : "", row.tid);
+}
+
+double percent(int64_t part, int64_t whole) {
+  if (whole == 0) return 0;
+  return std::round(static_cast<double>(part) / static_cast<double>(whole) * 1e6) / 1e4;
+}
+
+std::string percent_text(int64_t part, int64_t whole) {
+  const double share = percent(part, whole);
+  return part > 0 && share < 0.05 ? "<0.1%" : fmt::format("{:.1f}%", share);
+}
+
+std::string counted(uint64_t count, std::string_view singular, std::string_view plural) {
+  if (count == 1) return fmt::format("1 {}", singular);
+  if (plural.empty()) return fmt::format("{} {}s", format_count(count), singular);
+  return fmt::format("{} {}", format_count(count), plural);
+}
+
+std::string signal_name(int signal) {
+  const char* name = sigabbrev_np(signal);
+  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
+}
+
+std::string ending_text(const TraceInfo& info) {
+  switch (info.ending) {
+    case Ending::kExited:
+      return fmt::format("exited with status {}", info.ending_code);
+    case Ending::kSignalled:
+      return "ended by " + signal_name(info.ending_code);
+    case Ending::kDuration:
+      return "stopped at the time limit";
+    case Ending::kInterrupted:
+      return "recording stopped by " + signal_name(info.ending_code);
+    case Ending::kUnknown:
+      break;
+  }
+  return {};
+}
+
+std::string rate_text(const TraceInfo& info) {
+  if (info.sample_period_ns <= 0) return {};
+  const double rate_hz = static_cast<double>(kSecond) / static_cast<double>(info.sample_period_ns);
+  const std::string text =
+      rate_hz < 10 ? fmt::format("{:.2g}", rate_hz) : format_count(std::llround(rate_hz));
+  return text + " Hz" + (info.sampler.empty() ? "" : " (" + info.sampler + ")");
+}
+
+void write_common_fields(JsonWriter& json, const Subject& subject) {
+  json.field("schema", 1);
+  json.field("complete", subject.info().complete);
+  json.list("warnings", warnings_about(subject), [&](const Warning& warning) {
+    json.field("code", warning.code);
+    json.field("message", warning.message);
+  });
+  json.list("losses", subject.info().losses, [&](const Loss& loss) {
+    json.field("what", loss.what);
+    json.field("count", loss.count);
+    json.field("reason", loss.reason);
+  });
+  json.field("duration_ns", subject.overview.selection.duration_ns);
+  json.object("metric", [&] {
+    constexpr std::array kUnitNames{"ns", "count", "bytes"};
+    const Profile& profile = subject.overview.profile;
+    json.field("name", subject.catalog().text(subject.catalog().metrics[profile.metric].name));
+    json.field("unit", std::string_view(kUnitNames.at(static_cast<size_t>(subject.unit()))));
+    json.field("total", profile.weight);
+  });
+}
+
+void write_weight_fields(JsonWriter& json, const Subject& subject, const Weights& weights) {
+  json.field("self_pct", percent(weights.self, weights.whole));
+  json.field("total_pct", percent(weights.total, weights.whole));
+  json.field("self_ns", subject.weight_ns(weights.self));
+  json.field("total_ns", subject.weight_ns(weights.total));
+}
+
+void write_track_fields(JsonWriter& json, const Catalog& catalog, const Track& track) {
+  json.field("pid", catalog.processes[track.process].pid);
+  json.field("tid", track.tid);
+  json.field("name", track_name(catalog, track));
+  json.field("kind", std::string_view(track.kind == TrackKind::kThread ? "thread" : "async"));
+}
+
+}  // namespace sonde

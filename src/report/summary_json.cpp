@@ -1,0 +1,122 @@
+#include "report/crashes.h"
+#include "report/summary_report.h"
+
+namespace sonde {
+namespace {
+
+class SummaryJson {
+ public:
+  SummaryJson(Output& out, const Subject& subject, const Summary& summary)
+      : json_(out), subject_(subject), catalog_(subject.catalog()), summary_(summary) {}
+
+  void write() {
+    const Overview& overview = subject_.overview;
+    write_common_fields(json_, subject_);
+    json_.field("cut_samples", overview.profile.cut_samples);
+    json_.field("guessed_samples", overview.profile.guessed_samples);
+    write_crashes(json_, subject_);
+    write_breakdown(summary_.whole);
+    json_.list("kernels", std::span<const int>{}, [](int /*kernel*/) {});
+    write_marks();
+    write_parts("processes", Partition::kByProcess);
+    write_parts("threads", Partition::kByThread);
+    top_list("lines", summary_.lines, [&](const FunctionRow& row) {
+      const Function& line = (*summary_.line_table)[row.function];
+      json_.field("function", line.name);
+      json_.field("module", line.module);
+      json_.field("file", line.file);
+      json_.field("line", line.line);
+      write_weight_fields(json_, subject_, {row.self, row.total, summary_.whole.weight});
+    });
+    json_.field("truncated", truncated_);
+    json_.finish();
+  }
+
+ private:
+  template <typename Row, typename WriteFields>
+  void top_list(std::string_view name, const std::vector<Row>& rows, WriteFields write_fields) {
+    const size_t shown = subject_.shown(rows.size(), 0);
+    truncated_ = truncated_ || shown < rows.size();
+    json_.list(name, std::span(rows).first(shown), write_fields);
+  }
+
+  void write_breakdown(const Breakdown& breakdown) {
+    json_.field("samples", breakdown.samples);
+    top_list("functions", breakdown.functions, [&](const FunctionRow& row) {
+      json_.field("name", summary_.functions[row.function].name);
+      json_.field("module", summary_.functions[row.function].module);
+      write_weight_fields(json_, subject_, {row.self, row.total, breakdown.weight});
+      json_.field("body_pct", percent(row.body, breakdown.weight));
+      json_.field("inlined", row.inlined);
+    });
+    top_list("modules", breakdown.modules, [&](const ModuleRow& row) {
+      json_.field("name", row.name);
+      write_weight_fields(json_, subject_, {row.self, row.total, breakdown.weight});
+    });
+    top_list("zones", breakdown.zones, [&](const ZoneRow& row) {
+      json_.field("name", row.name);
+      json_.field("domain", row.domain);
+      json_.field("count", row.count);
+      json_.field("total_ns", row.total_ns);
+      json_.field("self_ns", row.self_ns);
+      json_.field("p50_ns", row.p50_ns);
+      json_.field("p95_ns", row.p95_ns);
+      json_.field("max_ns", row.max_ns);
+      json_.field("unfinished", row.unfinished);
+    });
+  }
+
+  void write_marks() {
+    top_list("counters", summary_.marks.counters, [&](const CounterRow& row) {
+      json_.field("name", row.name);
+      json_.field("pid", catalog_.processes[row.process].pid);
+      json_.field("count", row.count);
+      json_.field("min", row.min);
+      json_.field("mean", row.mean());
+      json_.field("max", row.max);
+      json_.field("last", row.last);
+    });
+    top_list("instants", summary_.marks.instants, [&](const InstantRow& row) {
+      json_.field("name", row.name);
+      json_.field("domain", row.domain);
+      json_.field("count", row.count);
+    });
+    top_list("frame_marks", summary_.marks.frame_series, [&](const FrameSeriesRow& row) {
+      json_.field("name", row.name);
+      json_.field("pid", catalog_.processes[row.process].pid);
+      json_.field("count", row.count);
+      json_.field("mean_interval_ns",
+                  row.count > 1 ? std::optional(row.mean_interval_ns()) : std::nullopt);
+    });
+  }
+
+  void write_parts(std::string_view name, Partition per) {
+    const size_t count = summary_.options.per == per ? summary_.parts.size() : 0;
+    json_.list(name, std::span(summary_.parts).first(count), [&](const Breakdown& part) {
+      if (per == Partition::kByProcess) {
+        const Process& process = catalog_.processes.rows()[part.part];
+        json_.field("pid", process.pid);
+        json_.field("name", catalog_.text(process.name));
+      } else {
+        write_track_fields(json_, catalog_, catalog_.tracks.rows()[part.part]);
+      }
+      json_.field("total_pct", percent(part.weight, summary_.whole.weight));
+      json_.field("total_ns", subject_.weight_ns(part.weight));
+      write_breakdown(part);
+    });
+  }
+
+  JsonWriter json_;
+  const Subject& subject_;
+  const Catalog& catalog_;
+  const Summary& summary_;
+  bool truncated_ = false;
+};
+
+}  // namespace
+
+void write_summary_json(Output& out, const Subject& subject, const Summary& summary) {
+  SummaryJson(out, subject, summary).write();
+}
+
+}  // namespace sonde

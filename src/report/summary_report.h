@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "analysis/summary.h"
+#include "report/subject.h"
+
+namespace sonde {
+
+// The text of a line of a source file, or nothing.
+using SourceReader = std::function<std::string(std::string_view file, uint32_t line)>;
+
+void write_summary_text(Output& out, const Subject& subject, const Summary& summary,
+                        const SourceReader& read_source);
+void write_summary_json(Output& out, const Subject& subject, const Summary& summary);
+
+// What follows a recording: 24 lines at 80 columns, unless its warnings alone need more.
+void write_run_summary(Output& out, const Subject& subject, const Summary& summary,
+                       uint64_t file_size_bytes);
+
+}  // namespace sonde

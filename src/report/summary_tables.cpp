@@ -1,0 +1,120 @@
+#include "report/summary_tables.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/units.h"
+#include "report/names.h"
+#include "report/text.h"
+
+namespace sonde {
+namespace {
+
+std::string main_inlined_part(const Screen& screen, const Summary& summary,
+                              const FunctionRow& row) {
+  if (row.body_inlined.empty() || row.body_inlined.front().self <= row.body / 2) return {};
+  const std::string name = printable(summary.functions[row.body_inlined.front().function].name);
+  const size_t room = screen.columns / 4;
+  // The function itself matters more.
+  if (summary.functions[row.function].name.size() + std::min(name.size(), room) >
+      screen.columns * 2 / 5) {
+    return {};
+  }
+  return " › " + shorten_function_name(name, room);
+}
+
+std::span<const InlinedWeight> listed_parts(const FunctionRow& row, int64_t whole,
+                                            InlinedDetail detail) {
+  constexpr size_t kMostParts = 3;
+  constexpr double kLeastPct = 1;
+  const std::span<const InlinedWeight> parts = row.body_inlined;
+  if (detail == InlinedDetail::kAll) return parts;
+  const auto large = std::ranges::count_if(
+      parts, [&](const InlinedWeight& part) { return percent(part.self, whole) >= kLeastPct; });
+  return parts.first(detail == InlinedDetail::kLargest ? std::min<size_t>(large, kMostParts) : 0);
+}
+
+}  // namespace
+
+std::vector<const FunctionRow*> hot_bodies(const Breakdown& breakdown) {
+  std::vector<const FunctionRow*> rows;
+  for (const FunctionRow& row : breakdown.functions) {
+    if (row.body > 0) rows.push_back(&row);
+  }
+  std::ranges::stable_sort(rows, std::greater{}, &FunctionRow::body);
+  return rows;
+}
+
+std::vector<Column> function_columns(const Subject& subject, SortKey key) {
+  return {{key == SortKey::kSelf ? "Self" : "Total"},
+          {subject.unit() == Unit::kNanoseconds ? "Time" : "Amount"},
+          {key == SortKey::kSelf ? "Total" : "Self"},
+          {"Function", ColumnKind::kFunction},
+          {"Module", ColumnKind::kText}};
+}
+
+std::string module_cell(const Function& function) {
+  return std::string(
+      function.module == function.name && function.name.starts_with('[') ? "" : function.module);
+}
+
+Lines body_table(const Screen& screen, const Subject& subject, const Summary& summary,
+                 int64_t whole, std::span<const FunctionRow* const> rows, InlinedDetail detail) {
+  std::vector<TableRow> table;
+  for (const FunctionRow* row : rows) {
+    const Function& function = summary.functions[row->function];
+    table.push_back(
+        {{percent_text(row->body, whole), subject.weight_text(row->body),
+          percent_text(row->total, whole), std::string(function.name), module_cell(function)}});
+    if (detail == InlinedDetail::kSameLine) {
+      table.back().after_name = main_inlined_part(screen, summary, *row);
+    }
+    for (const InlinedWeight& part : listed_parts(*row, whole, detail)) {
+      table.push_back(
+          {.cells = {"", "", "", std::string(summary.functions[part.function].name)},
+           .tone = Tone::kFaint,
+           .before_name = fmt::format("  {} in inlined ", percent_text(part.self, whole))});
+    }
+  }
+  return lay_out_table(screen, function_columns(subject, SortKey::kSelf), std::move(table));
+}
+
+Lines zone_table(const Screen& screen, std::span<const ZoneRow> rows) {
+  std::vector<TableRow> table;
+  for (const ZoneRow& zone : rows) {
+    std::string name(zone.name);
+    if (!zone.domain.empty()) name += fmt::format(" [{}]", zone.domain);
+    table.push_back({{name.empty() ? "[no name]" : name, format_count(zone.count),
+                      format_duration(zone.total_ns), format_duration(zone.self_ns),
+                      format_duration(zone.p50_ns), format_duration(zone.p95_ns),
+                      format_duration(zone.max_ns)}});
+    if (zone.unfinished > 0) {
+      table.back().after_name = fmt::format(" ({} unfinished)", format_count(zone.unfinished));
+    }
+  }
+  return lay_out_table(
+      screen,
+      {{"Zone", ColumnKind::kFunction}, {"Count"}, {"Total"}, {"Self"}, {"p50"}, {"p95"}, {"Max"}},
+      std::move(table));
+}
+
+Lines stand_in_notes(const Screen& screen, const Breakdown& breakdown) {
+  constexpr double kLargePct = 10;
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kMeanings{{
+      {kKernelFrame, "CPU time in system calls and page faults"},
+      {kStartUpFrame, "CPU time from exec until sampling began, mostly loading"},
+      {kNotSampledFrame, "CPU time that the clocks show and no sample covers"},
+  }};
+  Lines lines;
+  for (const auto& [name, meaning] : kMeanings) {
+    const auto module = std::ranges::find(breakdown.modules, name, &ModuleRow::name);
+    if (module != breakdown.modules.end() && percent(module->self, breakdown.weight) >= kLargePct) {
+      append(lines, paragraph(screen, Tone::kFaint, fmt::format("{} is {}.", name, meaning)));
+    }
+  }
+  return lines;
+}
+
+}  // namespace sonde

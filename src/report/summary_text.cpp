@@ -1,0 +1,238 @@
+#include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "report/caveats.h"
+#include "report/crashes.h"
+#include "report/heading.h"
+#include "report/summary_report.h"
+#include "report/summary_tables.h"
+
+namespace sonde {
+namespace {
+
+// Rows without --top.
+constexpr size_t kUsualRows = 20;
+constexpr size_t kUsualMinorRows = 6;
+constexpr size_t kUsualCrashRows = 40;
+
+// Whether --group-numbers would at least halve a long list. Its first rows tell.
+bool has_many_numbered_names(std::span<const ZoneRow> zones) {
+  zones = zones.first(std::min<size_t>(zones.size(), 1000));
+  absl::flat_hash_set<std::string> patterns;
+  for (const ZoneRow& zone : zones) patterns.insert(number_pattern(zone.name));
+  return zones.size() > kUsualRows && patterns.size() * 2 <= zones.size();
+}
+
+class SummaryPrinter {
+ public:
+  SummaryPrinter(Output& out, const Subject& subject, const Summary& summary)
+      : out_(out), screen_(out.screen()), subject_(subject), summary_(summary) {}
+
+  void print_crashes() {
+    const std::vector<Crash>& crashes = subject_.overview.crashes;
+    const size_t shown = subject_.shown(crashes.size(), kUsualMinorRows);
+    for (const Crash& crash : std::span(crashes).first(shown)) {
+      write_section(out_,
+                    crash_lines(screen_, subject_, crash, subject_.top == 0 ? 0 : kUsualCrashRows));
+    }
+    write_lines(out_, more_rows_line(screen_, shown, crashes.size()));
+  }
+
+  void print_breakdown(const Breakdown& breakdown, size_t usual_rows) {
+    if (summary_.options.by == SortKey::kTotal) {
+      print_functions_by_total(breakdown, usual_rows);
+    } else {
+      print_functions_by_self(breakdown, usual_rows);
+    }
+    const size_t shown = subject_.shown(breakdown.zones.size(), usual_rows);
+    write_section(out_, zone_table(screen_, std::span(breakdown.zones).first(shown)));
+    write_lines(out_, more_rows_line(screen_, shown, breakdown.zones.size()));
+    if (!summary_.options.group_numbers && has_many_numbered_names(breakdown.zones)) {
+      write_lines(out_,
+                  paragraph(screen_, Tone::kFaint,
+                            "Many names differ only in numbers: --group-numbers merges them."));
+    }
+  }
+
+  void print_parts() {
+    const size_t shown =
+        subject_.top == 0 ? summary_.parts.size() : std::min(summary_.parts.size(), kUsualRows);
+    for (const Breakdown& part : std::span(summary_.parts).first(shown)) {
+      write_section(out_, paragraph(screen_, Tone::kStrong, part_title(part)));
+      print_breakdown(part, kUsualMinorRows);
+    }
+    write_section(out_, more_rows_line(screen_, shown, summary_.parts.size()));
+  }
+
+  void print_modules() {
+    const std::vector<ModuleRow>& modules = summary_.whole.modules;
+    if (modules.size() < 2) return;
+    const int64_t whole = summary_.whole.weight;
+    std::vector<Column> columns = function_columns(subject_, SortKey::kSelf);
+    columns.erase(columns.end() - 2);
+    print_table(columns, modules, kUsualMinorRows, [&](const ModuleRow& module) {
+      return TableRow{{percent_text(module.self, whole), subject_.weight_text(module.self),
+                       percent_text(module.total, whole),
+                       std::string(module.name.empty() ? "[no module]" : module.name)}};
+    });
+  }
+
+  void print_marks() {
+    const auto number = [](double value) { return fmt::format("{:.6g}", value); };
+    print_table(
+        {{"Counter", ColumnKind::kText}, {"Count"}, {"Min"}, {"Mean"}, {"Max"}, {"Last"}},
+        summary_.marks.counters, kUsualRows, [&](const CounterRow& row) {
+          return TableRow{{of_process(row.name, row.process), format_count(row.count),
+                           number(row.min), number(row.mean()), number(row.max), number(row.last)}};
+        });
+    print_table({{"Instant", ColumnKind::kText}, {"Count"}, {"Domain", ColumnKind::kText}},
+                summary_.marks.instants, kUsualMinorRows, [](const InstantRow& row) {
+                  return TableRow{
+                      {std::string(row.name), format_count(row.count), std::string(row.domain)}};
+                });
+    print_table({{"Frame marks", ColumnKind::kText}, {"Count"}, {"Mean interval"}},
+                summary_.marks.frame_series, kUsualMinorRows, [&](const FrameSeriesRow& row) {
+                  return TableRow{{of_process(row.name.empty() ? "[main]" : row.name, row.process),
+                                   format_count(row.count),
+                                   row.count > 1 ? format_duration(row.mean_interval_ns()) : ""}};
+                });
+  }
+
+  void print_lines(const FunctionTable& table, const SourceReader& read_source) {
+    const Function& function = table[summary_.lines.front().function];
+    std::string title = fmt::format("Lines of {}", function.name);
+    if (!function.file.empty()) title += fmt::format(" in {}", function.file);
+    write_section(out_, paragraph(screen_, Tone::kStrong, title));
+    const int64_t whole = summary_.whole.weight;
+    print_table(
+        {{"Total"}, {"Self"}, {"Line", ColumnKind::kText}, {"Source", ColumnKind::kWideText}},
+        summary_.lines, kUsualRows, [&](const FunctionRow& row) {
+          const Function& at = table[row.function];
+          const std::string_view file = at.file.substr(at.file.rfind('/') + 1);
+          return TableRow{{percent_text(row.total, whole), percent_text(row.self, whole),
+                           file.empty() ? "unknown" : fmt::format("{}:{}", file, at.line),
+                           read_source(at.file, at.line)}};
+        });
+    const bool has_lines = std::ranges::any_of(
+        summary_.lines, [&](const FunctionRow& row) { return !table[row.function].file.empty(); });
+    write_section(
+        out_,
+        paragraph(screen_, Tone::kFaint,
+                  has_lines ? "Total includes the functions that a line calls, inlined ones too."
+                            : "Lines need debug information: build with -g, or add it with " +
+                                  subject_.command("symbolize")));
+  }
+
+ private:
+  template <typename Row, typename ToTableRow>
+  void print_table(const std::vector<Column>& columns, const std::vector<Row>& rows,
+                   size_t usual_rows, ToTableRow to_table_row) {
+    std::vector<TableRow> table;
+    const size_t shown = subject_.shown(rows.size(), usual_rows);
+    for (const Row& row : std::span(rows).first(shown)) table.push_back(to_table_row(row));
+    write_section(out_, lay_out_table(screen_, columns, std::move(table)));
+    write_lines(out_, more_rows_line(screen_, shown, rows.size()));
+  }
+
+  void print_functions_by_self(const Breakdown& breakdown, size_t usual_rows) {
+    std::vector<const FunctionRow*> rows = hot_bodies(breakdown);
+    const bool lists_all = subject_.top == 0;
+    for (const FunctionRow& row : breakdown.functions) {
+      if (lists_all && row.body == 0 && row.self == 0) rows.push_back(&row);
+    }
+    const size_t shown = subject_.shown(rows.size(), usual_rows);
+    write_section(out_, body_table(screen_, subject_, summary_, breakdown.weight,
+                                   std::span(rows).first(shown),
+                                   lists_all ? InlinedDetail::kAll : InlinedDetail::kLargest));
+    write_lines(out_, more_rows_line(screen_, shown, rows.size()));
+  }
+
+  // Without --top, a long run of callers that only pass the same time on takes three lines.
+  void print_functions_by_total(const Breakdown& breakdown, size_t usual_rows) {
+    const std::vector<FunctionRow>& rows = breakdown.functions;
+    const size_t limit = subject_.shown(rows.size(), usual_rows);
+    std::vector<TableRow> table;
+    size_t next = 0;
+    while (next < rows.size() && table.size() < limit) {
+      const FunctionRow& row = rows[next++];
+      const Function& function = summary_.functions[row.function];
+      table.push_back(
+          {.cells = {percent_text(row.total, breakdown.weight), subject_.weight_text(row.total),
+                     percent_text(row.self, breakdown.weight), std::string(function.name),
+                     module_cell(function)},
+           .after_name = row.inlined ? " (inlined)" : ""});
+      size_t run_end = next;
+      while (!subject_.top && run_end < rows.size() &&
+             passes_on(rows[run_end], row, breakdown.weight))
+        ++run_end;
+      constexpr size_t kLongRun = 7;
+      if (run_end - next < kLongRun) continue;
+      table.push_back(
+          {.cells = {"", "", "",
+                     fmt::format("… {} more with about the same total", run_end - 1 - next)},
+           .tone = Tone::kFaint});
+      next = run_end - 1;
+    }
+    write_section(out_, lay_out_table(screen_, function_columns(subject_, SortKey::kTotal),
+                                      std::move(table)));
+    write_lines(out_, more_rows_line(screen_, next, rows.size()));
+  }
+
+  static bool passes_on(const FunctionRow& row, const FunctionRow& first, int64_t whole) {
+    return percent(first.total - row.total, first.total) < 0.5 && percent(row.self, whole) < 0.5;
+  }
+
+  std::string part_title(const Breakdown& part) const {
+    std::string title;
+    if (summary_.options.per == Partition::kByProcess) {
+      title = "Process " + subject_.process_label(static_cast<ProcessId>(part.part));
+    } else {
+      const auto track = static_cast<TrackId>(part.part);
+      title = "Thread " +
+              of_process(subject_.track_label(track), subject_.catalog().tracks[track].process);
+    }
+    if (part.functions.empty()) return title;
+    return fmt::format("{}: {}, {} of all, {}", title, subject_.weight_text(part.weight),
+                       percent_text(part.weight, summary_.whole.weight),
+                       counted(part.samples, "sample"));
+  }
+
+  std::string of_process(std::string_view name, ProcessId process) const {
+    if (subject_.catalog().processes.size() == 1) return std::string(name);
+    return fmt::format("{} of {}", name, subject_.process_label(process));
+  }
+
+  Output& out_;
+  const Screen& screen_;
+  const Subject& subject_;
+  const Summary& summary_;
+};
+
+}  // namespace
+
+void write_summary_text(Output& out, const Subject& subject, const Summary& summary,
+                        const SourceReader& read_source) {
+  write_lines(out, heading_lines(out.screen(), subject));
+  SummaryPrinter printer(out, subject, summary);
+  if (summary.line_table) {
+    printer.print_lines(*summary.line_table, read_source);
+    write_section(out, warning_lines(out.screen(), subject));
+    return;
+  }
+  printer.print_crashes();
+  if (summary.options.per == Partition::kWhole) {
+    printer.print_breakdown(summary.whole, kUsualRows);
+    printer.print_modules();
+  } else {
+    printer.print_parts();
+  }
+  printer.print_marks();
+  Lines notes = stand_in_notes(out.screen(), summary.whole);
+  append(notes, warning_lines(out.screen(), subject));
+  write_section(out, notes);
+}
+
+}  // namespace sonde
