@@ -42,7 +42,7 @@ class RunReader {
 
   template <typename Value, typename FromCode>
   void read_column(size_t column, std::vector<Value>& values, FromCode from_code) {
-    values.resize(length_);
+    values.assign(length_, Value{});  // Unlike `resize`, this becomes a memset for any type.
     columns_[column].get_each(std::span(values), from_code);
   }
 

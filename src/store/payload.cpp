@@ -27,7 +27,7 @@ void ColumnWriter::put_text(std::string_view text) {
   bytes_ += text;
 }
 
-uint64_t ColumnReader::get() {
+uint64_t ColumnReader::get_long() {
   uint64_t value = 0;
   for (size_t i = 0; i < std::min(rest_.size(), kMaxVarintBytes); ++i) {
     const auto byte = static_cast<uint8_t>(rest_[i]);

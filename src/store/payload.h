@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <span>
 #include <string>
@@ -43,6 +44,8 @@ enum class Tag : uint32_t {
 
 constexpr size_t kColumnsPerTable = 12;  // More than any table has; not a limit of the format.
 constexpr size_t kMaxVarintBytes = 10;
+// Long columns go by groups of this many values, with one branch where each takes a single byte.
+constexpr size_t kGroup = 8;
 
 // Throws an Error with the text `fault` unless `holds`.
 [[noreturn]] void refuse(const char* fault);
@@ -83,11 +86,14 @@ class ColumnWriter {
   void put_each(std::span<const Value> values, ToCode to_code) {
     constexpr size_t kBlock = 512;
     std::array<char, kBlock * kMaxVarintBytes> scratch;
-    for (size_t first = 0; first < values.size(); first += kBlock) {
+    while (!values.empty()) {
+      std::span<const Value> block = values.first(std::min(kBlock, values.size()));
+      values = values.subspan(block.size());
       char* end = scratch.data();
-      for (const Value& value : values.subspan(first, std::min(kBlock, values.size() - first))) {
-        end = write_varint(end, to_code(value));
+      for (; block.size() >= kGroup; block = block.subspan(kGroup)) {
+        end = write_group(end, block.template first<kGroup>(), to_code);
       }
+      for (const Value& value : block) end = write_varint(end, to_code(value));
       bytes_.append(scratch.data(), static_cast<size_t>(end - scratch.data()));
     }
   }
@@ -103,6 +109,22 @@ class ColumnWriter {
     return out;
   }
 
+  template <typename Value, typename ToCode>
+  static char* write_group(char* out, std::span<const Value, kGroup> values, ToCode& to_code) {
+    std::array<uint64_t, kGroup> codes;
+    uint64_t all_bits = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kGroup; ++i) all_bits |= codes[i] = to_code(values[i]);
+    if (all_bits < 0x80) {
+#pragma GCC unroll 8
+      for (const uint64_t code : codes) *out++ = static_cast<char>(code);
+    } else {
+#pragma GCC unroll 8
+      for (const uint64_t code : codes) out = write_varint(out, code);
+    }
+    return out;
+  }
+
   std::string bytes_;
   uint64_t previous_ = 0;
 };
@@ -113,31 +135,45 @@ class ColumnReader {
   ColumnReader() = default;
   explicit ColumnReader(std::string_view bytes) : rest_(bytes), size_bytes_(bytes.size()) {}
 
-  uint64_t get();
+  uint64_t get() {
+    if (rest_.empty() || static_cast<uint8_t>(rest_.front()) >= 0x80) return get_long();
+    const auto value = static_cast<uint8_t>(rest_.front());
+    rest_.remove_prefix(1);
+    return value;
+  }
   uint64_t get_delta() { return previous_ += static_cast<uint64_t>(from_zigzag(get())); }
   std::string_view get_text();
 
   // Sets each value to `from_code(get())`, in order.
   template <typename Value, typename FromCode>
   void get_each(std::span<Value> values, FromCode from_code) {
-    std::string_view rest = rest_;  // A copy stays in registers across the stores to `values`.
-    for (Value& value : values) {
-      if (!rest.empty() && static_cast<uint8_t>(rest.front()) < 0x80) [[likely]] {
-        value = from_code(static_cast<uint8_t>(rest.front()));
-        rest.remove_prefix(1);
+    for (; values.size() >= kGroup; values = values.subspan(kGroup)) {
+      if (starts_with_small_group()) {
+        const char* bytes = rest_.data();
+        rest_.remove_prefix(kGroup);
+#pragma GCC unroll 8
+        for (size_t i = 0; i < kGroup; ++i) values[i] = from_code(static_cast<uint8_t>(bytes[i]));
       } else {
-        rest_ = rest;
-        value = from_code(get());
-        rest = rest_;
+        for (Value& value : values.first(kGroup)) value = from_code(get());
       }
     }
-    rest_ = rest;
+    for (Value& value : values) value = from_code(get());
   }
 
   bool at_end() const { return rest_.empty(); }
   bool at_start() const { return rest_.size() == size_bytes_; }
 
  private:
+  uint64_t get_long();
+
+  bool starts_with_small_group() const {
+    uint64_t bytes = 0;
+    static_assert(sizeof bytes == kGroup);
+    if (rest_.size() < kGroup) return false;
+    std::memcpy(&bytes, rest_.data(), kGroup);
+    return (bytes & 0x8080'8080'8080'8080) == 0;
+  }
+
   std::string_view rest_;
   size_t size_bytes_ = 0;
   uint64_t previous_ = 0;
