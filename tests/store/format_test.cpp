@@ -1,0 +1,101 @@
+// Files that sonde has written must keep their meaning, and files from later versions must open.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "store/payload.h"
+#include "store/recording.h"
+
+namespace sonde::testing_store {
+namespace {
+
+// Never regenerate this sample: it stands for the files that users have.
+TEST(Format, ReadsVersion1) {
+  const auto trace = open_bytes(read_file(SONDE_SAMPLES "/version1.sonde").value());
+  EXPECT_EQ(list_catalog(trace->catalog()),
+            "module '' '' 0 0\n"
+            "module '/bin/app' '0abc' 1 4\n"
+            "location 1 4096\n"
+            "  frame 'inner' '_Z5innerv' 'a.c' 3 0\n"
+            "  frame 'app+0xf00' '' '' 0 1\n"
+            "location 0 0\n"
+            "  frame '[kernel]' '' '' 0 0\n"
+            "stack 0 0\n"
+            "stack 1 1\n"
+            "site 'frame' 'game' 'a.c' 7 4278255360\n"
+            "site 'load\xff' '' '' 0 0\n"
+            "metric 'cpu' 0\n"
+            "metric 'heap' 2\n"
+            "process 41 40 'app' 'app -x'\n"
+            "track 0 0 42 'main'\n"
+            "track 0 1 1 ''\n");
+  Recording r;
+  record_tour(r);
+  EXPECT_TRUE(replay_checked(*trace).tracks == r.given.tracks);
+  EXPECT_TRUE(trace->info() == r.info);
+}
+
+void expect_tour_and_a_warning(const Recording& r, const std::vector<RawChunk>& chunks) {
+  const auto trace = open_bytes(join_chunks(chunks));
+  EXPECT_TRUE(replay_checked(*trace).tracks == r.given.tracks);
+  EXPECT_EQ(list_catalog(trace->catalog()), list_catalog(r.catalog));
+  EXPECT_TRUE(trace->info().complete);
+  EXPECT_THAT(warning_codes(*trace), testing::ElementsAre("stripped", "unknown_data"));
+}
+
+TEST(Format, PassesOverAChunkOfAnUnknownKind) {
+  Recording r;
+  std::vector<RawChunk> chunks = split_chunks(record_tour(r));
+  chunks.insert(chunks.begin() + 1, {{.kind = store::ChunkKind{900}}, "from the future"});
+  expect_tour_and_a_warning(r, chunks);
+}
+
+TEST(Format, PassesOverUnknownTablesAndColumns) {
+  using store::ChunkKind;
+  using store::Tag;
+  Recording r;
+  const std::vector<RawChunk> chunks = split_chunks(record_tour(r));
+  for (const auto& [kind, table, column] : {std::tuple(ChunkKind::kEvents, Tag::kSamples, 9),
+                                            {ChunkKind::kEvents, Tag{72}, 0},
+                                            {ChunkKind::kDefinitions, Tag::kTracks, 500},
+                                            {ChunkKind::kDefinitions, Tag{70'000}, 0},
+                                            {ChunkKind::kInfo, Tag::kInfo, 8}}) {
+    std::vector<RawChunk> extended = chunks;
+    for (RawChunk& chunk : extended) {
+      if (chunk.header.kind != kind || chunk.payload.empty()) continue;
+      chunk.payload += store::column_label(table, column, 3) + "new";
+    }
+    expect_tour_and_a_warning(r, extended);
+  }
+}
+
+TEST(Format, ReplacesAnUnknownValueOfAnEnumeration) {
+  Recording r;
+  r.info.ending = Ending{200};
+  const auto trace = open_bytes(r.finish());
+  EXPECT_EQ(trace->info().ending, Ending::kUnknown);
+  EXPECT_THAT(warning_codes(*trace), testing::ElementsAre("unknown_data"));
+}
+
+TEST(Format, RefusesANewerVersion) {
+  EXPECT_EQ(error_of([] { open_bytes(store::encode_file_header(2)); }),
+            "x.sonde has format version 2, and this sonde reads version 1");
+}
+
+TEST(Format, StoresAnEmptyZoneInLittleMoreThanAByte) {
+  constexpr size_t kZoneCount = 200'000;
+  Recording r;
+  TrackBatch batch{.track = r.add_track()};
+  const std::array edges = {ZoneEdge::begin(r.site("a")), ZoneEdge::begin(r.site("b")),
+                            ZoneEdge::end(), ZoneEdge::end()};
+  std::minstd_rand random;
+  int64_t time_ns = 0;
+  for (size_t row = 0; row < 2 * kZoneCount; ++row) {
+    time_ns += 13 + static_cast<int64_t>(random() % 16);  // Four bits of noise an edge.
+    batch.zones.push(time_ns, edges[row % edges.size()]);
+  }
+  r.writer.consume(batch);
+  EXPECT_LT(r.finish().size(), kZoneCount * 11 / 10);
+}
+
+}  // namespace
+}  // namespace sonde::testing_store
