@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <tuple>
 
 #include "symbols/demangle.h"
 #include "symbols/dwarf_entry.h"
@@ -284,9 +285,9 @@ void DwarfNames::number_closures(Dwarf_Die owner) {
       if (const auto call = closure_operator(child)) closures.emplace_back(child, *call);
     }
   }
-  std::ranges::stable_sort(closures, {}, [](const auto& closure) {
-    return std::pair(number_attribute(closure.first, DW_AT_decl_line),
-                     number_attribute(closure.first, DW_AT_decl_column));
+  std::ranges::sort(closures, {}, [](const auto& closure) {
+    return std::tuple(number_attribute(closure.first, DW_AT_decl_line),
+                     number_attribute(closure.first, DW_AT_decl_column), closure.first.addr);
   });
   const bool by_signature = numbers_closures_by_signature(owner);
   absl::flat_hash_map<std::string, int> counts;

@@ -16,7 +16,7 @@ using testing::ElementsAre;
 class DebugFiles : public testing::Test {
  protected:
   DebugFiles() { split(subject("dwarf5")); }
-  ~DebugFiles() override {
+  void TearDown() override {
     unsetenv("DEBUGINFOD_URLS");
     unsetenv("DEBUGINFOD_CACHE_PATH");
   }
