@@ -287,7 +287,7 @@ void DwarfNames::number_closures(Dwarf_Die owner) {
   }
   std::ranges::sort(closures, {}, [](const auto& closure) {
     return std::tuple(number_attribute(closure.first, DW_AT_decl_line),
-                     number_attribute(closure.first, DW_AT_decl_column), closure.first.addr);
+                      number_attribute(closure.first, DW_AT_decl_column), closure.first.addr);
   });
   const bool by_signature = numbers_closures_by_signature(owner);
   absl::flat_hash_map<std::string, int> counts;
