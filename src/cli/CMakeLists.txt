@@ -13,9 +13,12 @@ sonde_library(cli
     run_summary.cpp
     source_files.cpp
     summary_command.cpp
+    symbolize_command.cpp
+    symbolize_report.cpp
   USES
     sonde_formats
     sonde_report
+    sonde_symbols
     CLI11::CLI11)
 
 add_executable(sonde main.cpp)

@@ -12,7 +12,7 @@ std::vector<Command> all_commands() {
   commands.push_back(collapsed_command());
   commands.push_back(flamegraph_command());
 
-  // commands.push_back(symbolize_command());
+  commands.push_back(symbolize_command());
   return commands;
 }
 
