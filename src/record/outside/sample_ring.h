@@ -1,0 +1,72 @@
+// One thread's perf_event task clock, and the ring into which the kernel writes its records.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/file.h"
+#include "base/mapping.h"
+#include "record/outside/procfs.h"
+#include "record/outside/ring_budget.h"
+#include "unwind/arch.h"
+
+namespace sonde {
+
+class SampleRing {
+ public:
+  struct Sample {
+    unwind::Registers registers;
+    std::span<const uint8_t> stack;
+  };
+  struct Renamed {
+    int tid;  // Not always the ring's own thread.
+    std::string name;
+  };
+  struct Lost {
+    uint64_t count;
+  };
+  using Record = std::variant<std::monostate, Sample, procfs::MapsEntry, Renamed, Lost>;
+
+  // Where a record is, and when it was written on CLOCK_MONOTONIC.
+  struct Entry {
+    int64_t time_ns;
+    uint64_t position;
+  };
+
+  struct Failure {
+    int error_number;
+    bool for_memory;  // The event could be opened, but its ring could not be mapped.
+  };
+
+  // Starts sampling, on a smaller ring than `ring_bytes` if no more can be locked.
+  static std::variant<SampleRing, Failure> open(int tid, int64_t period_ns, size_t ring_bytes);
+
+  int fd() const { return fd_.get(); }  // Hangs up when the thread exits or calls `exec`.
+  RingSize size() const { return size_; }
+  // The thread's CPU time since `open`, in the kernel too. It can be read after the thread's end.
+  int64_t cpu_ns() const;
+  void stop() const;
+
+  // The oldest record that has not been listed yet. It stays in the ring until `release`.
+  std::optional<Entry> list_next();
+  // A sample's stack lasts until the next `read` or `release`.
+  Record read(uint64_t position);
+  void release();
+
+ private:
+  SampleRing(UniqueFd fd, Mapping mapping, RingSize size);
+  // Copies only what wraps around the ring's end.
+  std::span<const uint8_t> bytes_at(uint64_t position, size_t size_bytes);
+
+  UniqueFd fd_;
+  Mapping mapping_;
+  RingSize size_;
+  uint64_t listed_end_ = 0;
+  std::vector<uint8_t> unwrapped_;
+};
+
+}  // namespace sonde

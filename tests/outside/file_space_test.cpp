@@ -1,0 +1,57 @@
+#include "record/outside/file_space.h"
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "model/events.h"
+
+namespace sonde {
+namespace {
+
+// The module and address that a sample at `pc` is given.
+std::pair<std::string, uint64_t> locate(FileSpace& space, const Catalog& catalog, uint64_t pc) {
+  unwind::Registers registers{};
+  registers[unwind::kPc] = pc;
+  const Location& leaf =
+      catalog.locations[catalog.stacks[space.unwind(registers, {}).stack].location];
+  return {std::string(catalog.text(catalog.modules[leaf.module].path)), leaf.address};
+}
+
+TEST(FileSpace, ALaterMappingReplacesOnlyWhatItCovers) {
+  using Place = std::pair<std::string, uint64_t>;
+  Catalog catalog;
+  FileSpace space(catalog, "jit.map");
+  space.map({.start = 0x10000, .end = 0x15000, .path = "/a"});
+  space.map({.start = 0x11000, .end = 0x12000, .file_offset = 0x7000, .path = "/b"});
+  space.map({.start = 0x14000, .end = 0x16000});
+  EXPECT_EQ(locate(space, catalog, 0x10fff), Place("/a", 0xfff));
+  EXPECT_EQ(locate(space, catalog, 0x11000), Place("/b", 0x7000));
+  EXPECT_EQ(locate(space, catalog, 0x12000), Place("/a", 0x2000));
+  EXPECT_EQ(locate(space, catalog, 0x14000), Place("jit.map", 0x14000));
+}
+
+TEST(ElfImage, SurvivesADamagedFile) {
+  const std::string whole = read_file(DYNAMIC_PROGRAM).value();
+  EXPECT_TRUE(rc::check([&] {
+    std::string bytes = whole;
+    for (int i = 0; i < 20; ++i) {
+      bytes[*rc::gen::resize(100, rc::gen::inRange(0, 1024))] = *rc::gen::arbitrary<char>();
+    }
+    if (*rc::gen::arbitrary<bool>()) bytes.resize(*rc::gen::inRange<size_t>(0, bytes.size()));
+    const UniqueFd file(memfd_create("damaged", MFD_CLOEXEC));
+    write_all(file.get(), bytes, "damaged");
+
+    Catalog catalog;
+    FileSpace space(catalog, "jit.map");
+    space.map({0x11000, 0x12000, 0x1000, "/a",
+               ElfImage::open("/proc/self/fd/" + std::to_string(file.get()))});
+    for (uint64_t pc = 0x11000; pc < 0x12000; pc += 64) {
+      RC_ASSERT(locate(space, catalog, pc).first == "/a");
+    }
+  }));
+}
+
+}  // namespace
+}  // namespace sonde
