@@ -1,0 +1,167 @@
+#include "channel/injection.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+
+#include "channel/settings.h"
+
+// The linker's name for the ELF header of the module that this code is in.
+extern "C" __attribute__((visibility("hidden"))) const ElfW(Ehdr) __ehdr_start;
+
+namespace sonde::channel {
+namespace {
+
+constexpr const char* kPreloadVariable = "LD_PRELOAD";
+
+const char* value_if_named(const char* entry, std::string_view name) {
+  const bool matches =
+      std::strncmp(entry, name.data(), name.size()) == 0 && entry[name.size()] == '=';
+  return matches ? entry + name.size() + 1 : nullptr;
+}
+
+size_t count_entries(char* const* environment) {
+  size_t count = 0;
+  while (environment != nullptr && environment[count] != nullptr) ++count;
+  return count;
+}
+
+template <typename Visit>
+void for_each_item(const char* list, const char* separators, Visit visit) {
+  while (list != nullptr) {
+    const size_t size = std::strcspn(list, separators);
+    visit(std::string_view(list, size));
+    list = list[size] == '\0' ? nullptr : list + size + 1;
+  }
+}
+
+char* append(char* out, std::string_view text) { return std::copy(text.begin(), text.end(), out); }
+
+// Raw calls, since the library's are cancellation points.
+template <typename T>
+bool read_at(long file, T& value, uint64_t offset) {
+  return syscall(SYS_pread64, file, &value, sizeof value, offset) == sizeof value;
+}
+
+Injection inspect_elf(long file) {
+  ElfW(Ehdr) header{};
+  if (!read_at(file, header, 0) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
+    return Injection::kPreloaded;  // A script.
+  }
+  if (header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
+      header.e_machine != __ehdr_start.e_machine) {
+    return Injection::kForeign;
+  }
+  for (size_t i = 0; i < header.e_phnum; ++i) {
+    ElfW(Phdr) segment{};
+    if (!read_at(file, segment, header.e_phoff + i * sizeof segment)) break;
+    if (segment.p_type != PT_INTERP) continue;
+    std::array<char, 256> loader{};
+    syscall(SYS_pread64, file, loader.data(), loader.size() - 1, segment.p_offset);
+    const bool is_musl = std::strstr(loader.data(), "ld-musl") != nullptr;
+    return is_musl ? Injection::kForeign : Injection::kPreloaded;
+  }
+  return Injection::kStatic;
+}
+
+bool changes_identity(const char* program) {
+  struct stat status{};
+  if (stat(program, &status) != 0) return false;
+  return ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
+         ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid());
+}
+
+}  // namespace
+
+const char* find_variable(char* const* environment, const char* name) noexcept {
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    if (const char* value = value_if_named(*environment, name)) return value;
+  }
+  return nullptr;
+}
+
+bool find_program(const char* name, const char* search_path, Path& found) noexcept {
+  const std::string_view file = name;
+  bool is_found = false;
+  const auto try_in = [&](std::string_view folder) {
+    if (is_found || folder.size() + file.size() + 2 > found.size()) return;
+    char* out = append(found.data(), folder);
+    if (!folder.empty()) *out++ = '/';
+    *append(out, file) = '\0';
+    struct stat status{};
+    is_found = stat(found.data(), &status) == 0 && S_ISREG(status.st_mode) &&
+               access(found.data(), X_OK) == 0;
+  };
+  if (std::strchr(name, '/') != nullptr) {
+    try_in("");
+  } else {
+    for_each_item(search_path != nullptr ? search_path : "/bin:/usr/bin", ":", try_in);
+  }
+  return is_found;
+}
+
+Injection plan_injection(const char* program, char* const* environment,
+                         const char* core_path) noexcept {
+  if (find_variable(environment, "LD_TRACE_LOADED_OBJECTS") != nullptr) return Injection::kListing;
+  if (access(core_path, R_OK) != 0) return Injection::kUnreachable;
+  Injection plan = Injection::kPreloaded;
+  if (const long file = syscall(SYS_openat, AT_FDCWD, program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+      file >= 0) {
+    plan = inspect_elf(file);
+    syscall(SYS_close, file);
+  }
+  if (plan == Injection::kForeign) return plan;
+  if (find_variable(environment, kSettingsVariable) == nullptr) return Injection::kNoSettings;
+  return changes_identity(program) ? Injection::kPrivileged : plan;
+}
+
+bool is_preloaded(char* const* environment, const char* core_path) noexcept {
+  bool listed = false;
+  for_each_item(find_variable(environment, kPreloadVariable), ": ",
+                [&](std::string_view item) { listed = listed || item == core_path; });
+  return listed;
+}
+
+size_t environment_bytes(char* const* environment, const char* core_path) noexcept {
+  const char* preloads = find_variable(environment, kPreloadVariable);
+  return (count_entries(environment) + 2) * sizeof(char*) + std::strlen(kPreloadVariable) +
+         (preloads != nullptr ? std::strlen(preloads) : 0) + std::strlen(core_path) + 4;
+}
+
+char* const* apply_injection(Injection plan, char* const* environment, const char* core_path,
+                             void* space) noexcept {
+  const bool wanted =
+      plan == Injection::kPreloaded || plan == Injection::kStatic || plan == Injection::kPrivileged;
+  if (wanted == is_preloaded(environment, core_path)) return environment;
+
+  const size_t count = count_entries(environment);
+  auto** const entries = static_cast<char**>(space);
+  char* const entry = reinterpret_cast<char*>(entries + count + 2);
+  char* const list = append(append(entry, kPreloadVariable), "=");
+  char* out = list;
+  const auto add = [&](std::string_view item) {
+    if (out != list) *out++ = ':';
+    out = append(out, item);
+  };
+  for_each_item(find_variable(environment, kPreloadVariable), ": ", [&](std::string_view item) {
+    if (!item.empty() && item != core_path) add(item);
+  });
+  if (wanted) add(core_path);
+  *out = '\0';
+
+  char** next = std::copy_if(environment, environment + count, entries, [](const char* other) {
+    return value_if_named(other, kPreloadVariable) == nullptr;
+  });
+  if (out != list) *next++ = entry;
+  *next = nullptr;
+  return entries;
+}
+
+}  // namespace sonde::channel

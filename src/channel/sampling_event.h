@@ -1,0 +1,16 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+
+namespace sonde::channel {
+
+// A disabled event that overflows once in each period of a thread's CPU time, unless the thread
+// is in the kernel then.
+perf_event_attr sampling_event(int64_t period_ns) noexcept;
+
+// Opens the event on one thread (0 for the caller). Returns its descriptor, or -1 with `errno`.
+int open_event(const perf_event_attr& event, int tid) noexcept;
+
+}  // namespace sonde::channel

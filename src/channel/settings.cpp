@@ -1,0 +1,72 @@
+#include "channel/settings.h"
+
+#include <charconv>
+#include <cstddef>
+#include <cstring>
+#include <string_view>
+
+namespace sonde::channel {
+namespace {
+
+// The text is these numbers in hexadecimal, each followed by a colon, and then the path.
+using Numbers = std::array<uint64_t, 7>;
+constexpr size_t kHexDigits = 16;
+
+char* put_hex(char* out, uint64_t number) {
+  int shift = 60;
+  while (shift > 0 && number >> shift == 0) shift -= 4;
+  for (; shift >= 0; shift -= 4) *out++ = "0123456789abcdef"[number >> shift & 15];
+  return out;
+}
+
+}  // namespace
+
+SettingsText format_settings(const Settings& settings) noexcept {
+  static_assert(Numbers{}.size() * (kHexDigits + 1) + PATH_MAX <= SettingsText{}.size());
+  SettingsText text{};
+  char* out = text.data();
+  for (const uint64_t number :
+       Numbers{settings.socket_id, settings.token[0], settings.token[1],
+               static_cast<uint64_t>(settings.period_ns), static_cast<uint64_t>(settings.sampler),
+               settings.use_counter, settings.drop_when_full}) {
+    out = put_hex(out, number);
+    *out++ = ':';
+  }
+  std::memcpy(out, settings.core_path.data(), settings.core_path.size());
+  return text;
+}
+
+bool parse_settings(const char* text, Settings& settings) noexcept {
+  const char* const end = text + std::strlen(text);
+  Numbers numbers{};
+  for (uint64_t& number : numbers) {
+    const auto [next, error] = std::from_chars(text, end, number, 16);
+    if (error != std::errc{} || *next != ':') return false;
+    text = next + 1;
+  }
+  const auto [socket_id, token0, token1, period_ns, sampler, use_counter, drop] = numbers;
+  const auto path_size = static_cast<size_t>(end - text);
+  if (path_size >= PATH_MAX || sampler > static_cast<uint64_t>(Sampler::kTimer)) return false;
+
+  settings.socket_id = socket_id;
+  settings.token = {token0, token1};
+  settings.period_ns = static_cast<int64_t>(period_ns);
+  settings.sampler = static_cast<Sampler>(sampler);
+  settings.use_counter = use_counter != 0;
+  settings.drop_when_full = drop != 0;
+  std::memcpy(settings.core_path.data(), text, path_size + 1);
+  return true;
+}
+
+SocketAddress socket_address(uint64_t socket_id) noexcept {
+  constexpr std::string_view kPrefix("\0sonde-", 7);
+  SocketAddress result{};
+  result.address.sun_family = AF_UNIX;
+  char* const name = result.address.sun_path;
+  std::memcpy(name, kPrefix.data(), kPrefix.size());
+  const char* const end = put_hex(name + kPrefix.size(), socket_id);
+  result.size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + (end - name));
+  return result;
+}
+
+}  // namespace sonde::channel

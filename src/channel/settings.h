@@ -1,0 +1,42 @@
+// What the recorder tells every process, through one environment variable.
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <array>
+#include <climits>
+#include <cstdint>
+
+namespace sonde::channel {
+
+constexpr const char* kSettingsVariable = "SONDE_CHANNEL";
+
+enum class Sampler : uint8_t { kNone, kPerf, kTimer };
+
+using Token = std::array<uint64_t, 2>;
+
+struct Settings {
+  // Names an abstract socket, which leaves no file behind and still works for a program that
+  // changes its user. Anyone can see the name, so messages carry the token, which only those who
+  // can read the environment know.
+  uint64_t socket_id;
+  Token token;
+  int64_t period_ns;
+  Sampler sampler;
+  bool use_counter;                      // Stamps are the timestamp counter, not CLOCK_MONOTONIC.
+  bool drop_when_full;                   // A full event ring drops events, and does not wait.
+  std::array<char, PATH_MAX> core_path;  // The library to preload.
+};
+
+using SettingsText = std::array<char, PATH_MAX + 128>;
+SettingsText format_settings(const Settings& settings) noexcept;
+bool parse_settings(const char* text, Settings& settings) noexcept;
+
+struct SocketAddress {
+  sockaddr_un address;
+  socklen_t size;
+};
+SocketAddress socket_address(uint64_t socket_id) noexcept;
+
+}  // namespace sonde::channel

@@ -1,0 +1,97 @@
+// How the core and the adapters write events. The usual path is inline: a test, a clock read and
+// a few stores.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "channel/clock.h"
+#include "channel/records.h"
+#include "channel/ring.h"
+#include "runtime/core/hook.h"
+
+namespace sonde::runtime {
+
+struct EventRing {
+  channel::RingWriter writer;
+  // The ring has one writer, so an event from a signal handler that interrupted another is dropped.
+  bool busy;
+};
+
+struct Label {
+  std::string_view name, domain, file, category_name;
+  uint32_t line, color_argb, category;
+  channel::PayloadType payload_type;
+  uint64_t payload, id;
+};
+
+extern "C" {
+// Null until the thread is attached.
+extern SONDE_EXPORT __thread EventRing* sonde_runtime_events;
+extern SONDE_EXPORT bool sonde_runtime_uses_counter;
+
+// Attaches the thread, waits for the recorder or counts a drop, as needed. Returns the thread's
+// ring, busy and with room for `words`, or null if the event is not to be written.
+SONDE_EXPORT EventRing* sonde_runtime_make_room(size_t words) noexcept;
+
+// Writes a LabelRecord. Returns whether it was written.
+SONDE_EXPORT bool sonde_runtime_write_label(channel::Kind kind, uint32_t value,
+                                            const Label& label) noexcept;
+}
+
+inline uint64_t stamp_now(channel::Kind kind, uint8_t scope = 0) noexcept {
+  return channel::make_stamp(channel::read_ticks(sonde_runtime_uses_counter), kind, scope);
+}
+
+// Calls `fill` with room for a record, and publishes it. Returns whether it was written.
+template <typename Fill>
+__attribute__((always_inline)) inline bool write_event(size_t words, Fill fill) noexcept {
+  EventRing* ring = sonde_runtime_events;
+  uint64_t* record = nullptr;
+  if (ring != nullptr && !ring->busy) [[likely]] {
+    ring->busy = true;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    record = ring->writer.reserve(words);
+    if (record == nullptr) [[unlikely]]
+      ring->busy = false;
+  }
+  if (record == nullptr) [[unlikely]] {
+    ring = sonde_runtime_make_room(words);
+    if (ring == nullptr) return false;
+    record = ring->writer.reserve(words);
+  }
+  fill(record);
+  ring->writer.commit(words);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  ring->busy = false;
+  return true;
+}
+
+// Beginnings are stamped last and ends first, so that a zone holds as little of our work as can be.
+inline void put_head(uint64_t* record, channel::Kind kind, size_t words, uint32_t value) noexcept {
+  const channel::Head head{stamp_now(kind), static_cast<uint32_t>(words), value};
+  std::memcpy(record, &head, sizeof head);
+}
+
+inline void write_head(channel::Kind kind, uint32_t value) noexcept {
+  constexpr size_t kWords = channel::words_for(sizeof(channel::Head));
+  write_event(kWords, [&](uint64_t* record) { put_head(record, kind, kWords, value); });
+}
+
+inline void write_word(channel::Kind kind, uint32_t value, uint64_t word) noexcept {
+  constexpr size_t kWords = channel::words_for(sizeof(channel::WordRecord));
+  write_event(kWords, [&](uint64_t* record) {
+    record[kWords - 1] = word;
+    put_head(record, kind, kWords, value);
+  });
+}
+
+inline void write_zone_end(uint8_t scope) noexcept {
+  const uint64_t stamp = stamp_now(channel::Kind::kEnd, scope);
+  write_event(1, [stamp](uint64_t* record) { *record = stamp; });
+}
+
+}  // namespace sonde::runtime

@@ -1,0 +1,85 @@
+// The calls behind the macros of sonde.h.
+//
+// A site's texts go through a thread's ring once, into one of the thread's slots; after that an
+// event names the slot. Sites that share a slot just take turns.
+
+#define SONDE_DISABLE  // Only the layouts are wanted.
+#include <sonde/sonde.h>
+
+#include <atomic>
+#include <bit>
+
+#include "runtime/core/events.h"
+#include "runtime/core/thread.h"
+
+namespace sonde::runtime {
+namespace {
+
+using channel::Kind;
+
+std::atomic<uint32_t> sites_seen;
+
+Label label_of(const sonde_site& site) {
+  constexpr uint32_t kOpaque = 0xff000000;
+  return {.name = site.name,
+          .domain = site.domain,
+          .file = site.file,
+          .line = site.line,
+          .color_argb = site.color_rgb == 0 ? 0 : site.color_rgb | kOpaque};
+}
+
+uint32_t slot_of(uint32_t id) { return id % channel::kSiteSlots; }
+
+// A slot holds one more than its site's id, so that a new site matches no empty slot.
+__attribute__((noinline)) bool define_site(sonde_site& site) {
+  const std::atomic_ref<uint32_t> shared_id(site.id);
+  uint32_t id = shared_id.load(std::memory_order_relaxed);
+  if (id == 0) {
+    const uint32_t fresh = ++sites_seen;
+    if (shared_id.compare_exchange_strong(id, fresh)) id = fresh;
+  }
+  if (!sonde_runtime_write_label(Kind::kDefineSite, slot_of(id), label_of(site))) return false;
+  this_thread.state->site_slots[slot_of(id)] = id + 1;
+  return true;
+}
+
+template <typename Write>
+__attribute__((always_inline)) inline void with_slot(sonde_site& site, Write write) {
+  const std::atomic_ref<uint32_t> shared_id(site.id);
+  const ThreadState* thread = this_thread.state;
+  uint32_t id = shared_id.load(std::memory_order_relaxed);
+  if (thread == nullptr || thread->site_slots[slot_of(id)] != id + 1) [[unlikely]] {
+    if (!define_site(site)) return;
+    id = shared_id.load(std::memory_order_relaxed);
+  }
+  write(slot_of(id));
+}
+
+void begin_zone(sonde_site* site) {
+  with_slot(*site, [](uint32_t slot) { write_head(Kind::kBeginSite, slot); });
+}
+
+void begin_text_zone(sonde_site* site, const char* text, size_t length) {
+  Label label = label_of(*site);
+  label.name = {text, length};
+  sonde_runtime_write_label(Kind::kBeginLabel, channel::kHeaderScope, label);
+}
+
+void end_zone() { write_zone_end(channel::kHeaderScope); }
+
+void mark_frame(sonde_site* site) {
+  with_slot(*site, [](uint32_t slot) { write_head(Kind::kFrameMark, slot); });
+}
+
+void set_counter(sonde_site* site, double value) {
+  with_slot(*site, [value](uint32_t slot) {
+    write_word(Kind::kCounter, slot, std::bit_cast<uint64_t>(value));
+  });
+}
+
+}  // namespace
+
+extern "C" SONDE_EXPORT const sonde_calls_v1 sonde_runtime_calls_v1{
+    begin_zone, begin_text_zone, end_zone, mark_frame, set_counter};
+
+}  // namespace sonde::runtime

@@ -1,0 +1,150 @@
+#include "runtime/core/sampler.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "channel/sampling_event.h"
+#include "runtime/core/call_on_stack.h"
+#include "runtime/core/process.h"
+#include "runtime/core/thread.h"
+
+namespace sonde::runtime {
+namespace {
+
+using channel::Kind;
+using channel::Sampler;
+
+// The calling thread's clocks that count by ticks, as the kernel numbers them
+// (MAKE_THREAD_CPUCLOCK with CPUCLOCK_PROF and CPUCLOCK_VIRT).
+constexpr clockid_t kTickedClock = -4;
+constexpr clockid_t kTickedUserClock = -3;
+
+constexpr int kTimerMark = 0x736f6e64;  // Tells our timer's signals from the program's.
+
+// A raw call, since preloads that fake the time replace the library's.
+int64_t read_cpu_clock(clockid_t clock) {
+  timespec time{};
+  syscall(SYS_clock_gettime, clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+struct Ticked {
+  int64_t total_ns, system_ns;
+};
+
+Ticked read_ticked() {
+  const int64_t total_ns = read_cpu_clock(kTickedClock);
+  return {total_ns, std::max<int64_t>(total_ns - read_cpu_clock(kTickedUserClock), 0)};
+}
+
+void start_timer(SamplerState& sampler, int tid) {
+  sigevent event{};
+  event.sigev_value.sival_int = kTimerMark;
+  event.sigev_signo = kSampleSignal;
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event._sigev_un._tid = tid;
+  sampler.has_timer =
+      syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler.timer) == 0;
+  // Shorter than any tick, so that each signal can be told to be from the kernel or not.
+  constexpr itimerspec kEveryTick{.it_interval = {.tv_nsec = 50'000},
+                                  .it_value = {.tv_nsec = 50'000}};
+  if (sampler.has_timer) syscall(SYS_timer_settime, sampler.timer, 0, &kEveryTick, nullptr);
+}
+
+void write_stack(ThreadState& thread, Kind kind, uint32_t value, const channel::StackRecord& record,
+                 const ucontext_t& context) {
+  call_on_stack(this_thread.memory->work_stack.end(),
+                [&] { thread.stacks.write(kind, value, record, context, this_thread.stack); });
+}
+
+void take_tick(ThreadState& thread, const ucontext_t& context) {
+  SamplerState& sampler = thread.sampler;
+  if (!sampler.watch.is_alive(*thread.page)) {
+    stop_sampler(sampler);
+    return;
+  }
+  const Ticked now = read_ticked();
+  const bool in_kernel =
+      2 * (now.system_ns - sampler.ticked_system_ns) > now.total_ns - sampler.ticked_ns;
+  sampler.ticked_ns = now.total_ns;
+  sampler.ticked_system_ns = now.system_ns;
+  if ((sampler.has_event && !in_kernel) || now.total_ns < sampler.due_ns) return;
+
+  sampler.due_ns = std::max(sampler.due_ns + process.settings.period_ns, now.total_ns);
+  const channel::CpuTimes cpu{read_cpu_clock(CLOCK_THREAD_CPUTIME_ID), now.system_ns};
+  write_stack(thread, in_kernel ? Kind::kKernelTick : Kind::kUserTick, 0, {.cpu = cpu}, context);
+}
+
+}  // namespace
+
+channel::CpuTimes read_cpu_times() noexcept {
+  return {read_cpu_clock(CLOCK_THREAD_CPUTIME_ID), read_ticked().system_ns};
+}
+
+int open_sampler(channel::Message& hello) noexcept {
+  hello.sampler = process.settings.sampler;
+  int event = -1;
+  if (hello.sampler == Sampler::kPerf) {
+    event = channel::open_event(channel::sampling_event(process.settings.period_ns), 0);
+    if (event < 0) {
+      hello.sampler = Sampler::kTimer;
+      hello.error = errno;
+    } else {
+      const f_owner_ex owner{F_OWNER_TID, hello.tid};
+      fcntl(event, F_SETOWN_EX, &owner);
+      fcntl(event, F_SETSIG, kSampleSignal);
+      fcntl(event, F_SETFL, O_ASYNC);
+    }
+  }
+  hello.cpu = read_cpu_times();
+  return event;
+}
+
+void start_sampler(SamplerState& sampler, const channel::Message& hello, int event) noexcept {
+  if (hello.sampler == Sampler::kNone) return;
+  const Ticked now = read_ticked();
+  sampler.ticked_ns = sampler.due_ns = now.total_ns;
+  sampler.ticked_system_ns = now.system_ns;
+  sampler.has_event = event >= 0;
+  if (sampler.has_event) syscall(SYS_ioctl, event, PERF_EVENT_IOC_ENABLE, 0);
+  start_timer(sampler, hello.tid);
+}
+
+void stop_sampler(SamplerState& sampler) noexcept {
+  if (sampler.has_timer) syscall(SYS_timer_delete, sampler.timer);
+  sampler.has_timer = false;
+}
+
+bool is_sample_signal(const siginfo_t& info) noexcept {
+  return info.si_signo == kSampleSignal &&
+         (info.si_code == POLL_IN ||
+          (info.si_code == SI_TIMER && info.si_value.sival_int == kTimerMark));
+}
+
+void take_sample(const siginfo_t& info, const ucontext_t& context) noexcept {
+  ThreadState* thread = this_thread.state;
+  if (thread == nullptr || thread->page == nullptr) return;
+  if (info.si_code == SI_TIMER) {
+    take_tick(*thread, context);
+  } else {
+    write_stack(*thread, Kind::kPerfSample, 0, {}, context);
+  }
+}
+
+void record_crash(const siginfo_t& info, const ucontext_t& context) noexcept {
+  ThreadState* thread = is_own_process() ? attach_thread() : nullptr;
+  if (thread == nullptr) return;
+  // Only the kernel's own faults carry an address, and a general protection fault has none.
+  const bool faulted = (info.si_signo == SIGSEGV || info.si_signo == SIGBUS) && info.si_code > 0 &&
+                       info.si_code != SI_KERNEL;
+  write_stack(*thread, Kind::kCrash, info.si_signo,
+              {.fault_address = reinterpret_cast<uintptr_t>(info.si_addr), .faulted = faulted},
+              context);
+  publish_cpu_times();
+}
+
+}  // namespace sonde::runtime

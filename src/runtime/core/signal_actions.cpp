@@ -1,0 +1,233 @@
+// Our signal handler, and hooks for the calls that set handlers and their stacks. See signals.h.
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+
+#include "runtime/core/hook.h"
+#include "runtime/core/process.h"
+#include "runtime/core/sampler.h"
+#include "runtime/core/signals.h"
+#include "runtime/core/thread.h"
+
+namespace sonde::runtime {
+namespace {
+
+using Action = struct sigaction;
+
+constexpr SignalBits kCrashSignals = bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) |
+                                     bit_of(SIGFPE) | bit_of(SIGABRT) | bit_of(SIGTRAP) |
+                                     bit_of(SIGSYS);
+
+Next<int(int, const Action*, Action*)> next_sigaction("sigaction");
+Next<sighandler_t(int, sighandler_t)> next_signal("signal");
+Next<int(const stack_t*, stack_t*)> next_sigaltstack("sigaltstack");
+
+SignalBits shared_signals;  // Those that may have our handler. None until we have started.
+std::array<Action, 32> program_actions;  // For the shared signals.
+// Signals whose handlers the program asked to run with the sample signal blocked.
+std::atomic<SignalBits> masking_handlers;
+
+// Guards `program_actions`; taken with all signals blocked. It holds its owner's process id, so
+// that a copy which `fork` took while it was held counts as free.
+class ActionLock {
+ public:
+  ActionLock() {
+    const int self = getpid();
+    while (owner.exchange(self, std::memory_order_acquire) == self) syscall(SYS_sched_yield);
+  }
+  ActionLock(const ActionLock&) = delete;
+  ActionLock& operator=(const ActionLock&) = delete;
+  ~ActionLock() { owner.store(0, std::memory_order_release); }
+
+ private:
+  static inline std::atomic<int> owner;
+};
+
+bool is_shared(int signal) {
+  return signal > 0 && signal < NSIG && (shared_signals & bit_of(signal)) != 0;
+}
+
+bool has_handler(const Action& action) {
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
+bool is_one_shot(const Action& action) {
+  return has_handler(action) && (action.sa_flags & SA_RESETHAND) != 0;
+}
+
+void on_signal(int signal, siginfo_t* info, void* context);
+
+// What to install so that the program gets `wanted`, and we get what we need.
+Action real_action(int signal, const Action& wanted) {
+  // A one-shot handler goes through ours, or the kernel would reset the signal behind our back.
+  if (!is_shared(signal) ||
+      (signal != kSampleSignal && wanted.sa_handler != SIG_DFL && !is_one_shot(wanted))) {
+    Action real = wanted;
+    bits_of(real.sa_mask) &= ~(shared_signals & bit_of(kSampleSignal));
+    return real;
+  }
+  Action ours{};
+  ours.sa_sigaction = on_signal;
+  bits_of(ours.sa_mask) = ~SignalBits{0};
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+  if (has_handler(wanted)) {
+    const int theirs = signal == kSampleSignal ? SA_RESTART : SA_RESTART | SA_ONSTACK;
+    ours.sa_flags = (ours.sa_flags & ~theirs) | (wanted.sa_flags & theirs);
+  }
+  return ours;
+}
+
+// With the lock held. The arguments may be the same object.
+int exchange_action(int signal, const Action* wanted, Action* old) {
+  const bool is_own = is_own_process();
+  const Action requested = wanted != nullptr ? *wanted : Action{};
+  const Action real = is_own ? real_action(signal, requested) : requested;
+  Action before{};
+  if (next_sigaction(signal, wanted != nullptr ? &real : nullptr, &before) != 0) return -1;
+
+  if (before.sa_sigaction == on_signal && is_shared(signal)) {
+    before = program_actions[signal];
+  } else if ((masking_handlers & bit_of(signal)) != 0) {
+    bits_of(before.sa_mask) |= bit_of(kSampleSignal);
+  }
+  if (old != nullptr) *old = before;
+  if (wanted != nullptr && is_own) {
+    if (is_shared(signal)) program_actions[signal] = requested;
+    masking_handlers &= ~bit_of(signal);
+    if (sigismember(&requested.sa_mask, kSampleSignal) == 1) masking_handlers |= bit_of(signal);
+  }
+  return 0;
+}
+
+int change_action(int signal, const Action* wanted, Action* old) {
+  if (shared_signals == 0) return next_sigaction(signal, wanted, old);
+  if (!is_shared(signal)) return exchange_action(signal, wanted, old);
+  const BlockSignals block;
+  const ActionLock lock;
+  return exchange_action(signal, wanted, old);
+}
+
+sighandler_t change_handler(int signal, sighandler_t handler, int flags) {
+  Action action{};
+  action.sa_handler = handler;
+  action.sa_flags = flags;
+  return change_action(signal, &action, &action) == 0 ? action.sa_handler : SIG_ERR;
+}
+
+// The program's action for a signal that has just come.
+Action take_action(int signal) {
+  const ActionLock lock;
+  const Action action = program_actions[signal];
+  if (is_one_shot(action)) {
+    Action reset = action;
+    reset.sa_handler = SIG_DFL;
+    exchange_action(signal, &reset, nullptr);
+  }
+  return action;
+}
+
+// The signal comes again as the handler returns, so a core dump shows the program's own state.
+void die_on_return(const siginfo_t& info) {
+  const Action fatal{};
+  next_sigaction(info.si_signo, &fatal, nullptr);
+  syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), info.si_signo, &info);
+}
+
+void on_signal(int signal, siginfo_t* info, void* context) {
+  auto& interrupted = *static_cast<ucontext_t*>(context);
+  Action action;
+  {
+    const KeepErrno keep;
+    if (is_sample_signal(*info)) {
+      take_sample(*info, interrupted);
+      return;
+    }
+    if (signal == kSampleSignal && defer_if_blocked(*info, interrupted)) return;
+    action = take_action(signal);
+    if (signal != kSampleSignal && action.sa_handler == SIG_DFL) {
+      record_crash(*info, interrupted);
+      die_on_return(*info);
+    }
+    if (!has_handler(action)) return;
+    const SignalBits itself = (action.sa_flags & SA_NODEFER) != 0 ? 0 : bit_of(signal);
+    change_real_mask(SIG_SETMASK,
+                     bits_of(interrupted.uc_sigmask) | bits_of(action.sa_mask) | itself);
+  }
+  if ((action.sa_flags & SA_SIGINFO) != 0) {
+    action.sa_sigaction(signal, info, context);
+  } else {
+    action.sa_handler(signal);
+  }
+}
+
+}  // namespace
+
+void take_over_signals() noexcept {
+  resolve_mask_functions();
+  next_signal.resolve();
+  next_sigaltstack.resolve();
+  shared_signals = kCrashSignals;
+  if (process.settings.sampler != channel::Sampler::kNone) shared_signals |= bit_of(kSampleSignal);
+  for (int signal = 1; signal < static_cast<int>(program_actions.size()); ++signal) {
+    if (Action found{}; is_shared(signal) && next_sigaction(signal, nullptr, &found) == 0) {
+      exchange_action(signal, &found, nullptr);
+    }
+  }
+}
+
+ProgramSignalState::ProgramSignalState() {
+  if (!is_shared(kSampleSignal)) return;
+  if (program_mask.blocked && program_mask.holds(change_real_mask(SIG_BLOCK, 0))) {
+    const SignalBits ours = bit_of(kSampleSignal);
+    blocked_ = (change_real_mask(SIG_BLOCK, ours) & ours) == 0;
+  }
+  // After `vfork`, the child may have set a real action of its own.
+  if (Action real{}; program_actions[kSampleSignal].sa_handler == SIG_IGN &&
+                     next_sigaction(kSampleSignal, nullptr, &real) == 0) {
+    ignored_ = real.sa_sigaction == on_signal &&
+               next_sigaction(kSampleSignal, &program_actions[kSampleSignal], nullptr) == 0;
+  }
+}
+
+ProgramSignalState::~ProgramSignalState() {
+  const KeepErrno keep;
+  if (ignored_) {
+    const Action ours = real_action(kSampleSignal, program_actions[kSampleSignal]);
+    next_sigaction(kSampleSignal, &ours, nullptr);
+  }
+  if (blocked_) change_real_mask(SIG_UNBLOCK, bit_of(kSampleSignal));
+}
+
+SONDE_HOOK int sigaction(int signal, const Action* action, Action* old) noexcept {
+  return change_action(signal, action, old);
+}
+
+SONDE_HOOK sighandler_t signal(int signal, sighandler_t handler) noexcept {
+  if (is_shared(signal)) return change_handler(signal, handler, SA_RESTART);
+  const sighandler_t before = next_signal(signal, handler);  // It knows about `siginterrupt`.
+  if (before != SIG_ERR && is_own_process()) masking_handlers &= ~bit_of(signal);
+  return before;
+}
+
+// What `signal` means in a program built as strict ISO C.
+SONDE_HOOK sighandler_t __sysv_signal(int signal, sighandler_t handler) noexcept {
+  return change_handler(signal, handler, static_cast<int>(SA_RESETHAND | SA_NODEFER));
+}
+
+SONDE_HOOK sighandler_t sysv_signal(int signal, sighandler_t handler) noexcept {
+  return __sysv_signal(signal, handler);
+}
+
+// Our stack stands in wherever the program has none.
+SONDE_HOOK int sigaltstack(const stack_t* wanted, stack_t* old) noexcept {
+  const stack_t ours = own_signal_stack();
+  if (wanted != nullptr && (wanted->ss_flags & SS_DISABLE) != 0) wanted = &ours;
+  const int result = next_sigaltstack(wanted, old);
+  if (result == 0 && old != nullptr && old->ss_sp == ours.ss_sp) *old = {.ss_flags = SS_DISABLE};
+  return result;
+}
+
+}  // namespace sonde::runtime

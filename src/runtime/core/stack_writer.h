@@ -1,0 +1,50 @@
+#pragma once
+
+#include <dlfcn.h>
+#include <ucontext.h>
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "channel/records.h"
+#include "channel/thread_file.h"
+#include "unwind/local.h"
+
+namespace sonde::runtime {
+
+// Walks an interrupted thread's stack into its sample ring, after the modules that the stack
+// passes through. It never waits: with the ring full, it counts a drop. It starts as zero bytes.
+class StackWriter {
+ public:
+  void open(channel::ThreadPage& page, std::span<uint64_t> ring) noexcept;
+
+  void write(channel::Kind kind, uint32_t value, channel::StackRecord record,
+             const ucontext_t& context, unwind::StackBounds bounds) noexcept;
+
+ private:
+  struct SentModule {
+    const void *start, *end, *link_map;
+    bool operator==(const SentModule&) const = default;
+  };
+  using Addresses = std::array<uint64_t, channel::kMaxStackDepth>;
+
+  template <typename Record>
+  bool put(channel::Kind kind, uint32_t value, Record record, std::span<const std::byte> tail,
+           uint64_t ticks);
+  bool forget_unloaded_code(uint64_t ticks);
+  bool send_modules(std::span<const uint64_t> addresses, uint64_t ticks);
+  bool send_module(const dl_find_object& module, uint64_t ticks);
+
+  channel::ThreadPage* page_;
+  channel::RingWriter ring_;
+  uint32_t unloads_seen_;
+  uint32_t modules_sent_;
+  std::array<SentModule, 128> recent_modules_;  // One that drops out is just sent again.
+  uint32_t last_depth_;
+  bool last_is_second_;
+  std::array<Addresses, 2> stacks_;  // The last stack sent, and the one being walked.
+  unwind::RuleCache rules_;
+};
+
+}  // namespace sonde::runtime

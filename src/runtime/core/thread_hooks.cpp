@@ -1,0 +1,99 @@
+// Attaches each new thread before it runs the program's code.
+
+#include <pthread.h>
+#include <threads.h>
+
+#include <cstring>
+
+#include "runtime/core/hook.h"
+#include "runtime/core/process.h"
+#include "runtime/core/signals.h"
+#include "runtime/core/thread.h"
+
+namespace sonde::runtime {
+namespace {
+
+Next<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)> next_pthread_create(
+    "pthread_create");
+Next<int(thrd_t*, thrd_start_t, void*)> next_thrd_create("thrd_create");
+
+// Passed at the top of the new thread's work stack.
+template <typename Result>
+struct ThreadStart {
+  Result (*routine)(void*);
+  void* argument;
+  size_t stack_bytes;
+  ProgramMask mask;
+};
+
+template <typename Result>
+void* start_slot(ThreadMemory& memory) {
+  return memory.work_stack.end() - sizeof(ThreadStart<Result>);
+}
+
+// Ends in a tail call, and so leaves no frame in the program's stacks.
+template <typename Result>
+Result run_thread(void* memory) {
+  Result (*routine)(void*) = nullptr;
+  void* argument = nullptr;
+  {
+    const KeepErrno keep;
+    this_thread.memory = static_cast<ThreadMemory*>(memory);
+    this_thread.state = &this_thread.memory->state;
+    ThreadStart<Result> start{};
+    std::memcpy(&start, start_slot<Result>(*this_thread.memory), sizeof start);
+    routine = start.routine;
+    argument = start.argument;
+    // The C library keeps a thread's descriptor in the last page of its stack.
+    const auto high = static_cast<uintptr_t>(pthread_self());
+    this_thread.stack = {high - start.stack_bytes + 2 * channel::kPageBytes, high};
+    program_mask = start.mask;
+    attach_thread();
+  }
+  return routine(argument);
+}
+
+size_t stack_bytes_of(const pthread_attr_t* attributes) {
+  pthread_attr_t defaults;
+  pthread_attr_init(&defaults);
+  size_t size_bytes = 0;
+  pthread_attr_getstacksize(attributes != nullptr ? attributes : &defaults, &size_bytes);
+  pthread_attr_destroy(&defaults);
+  return size_bytes;
+}
+
+// `create` starts a thread with a routine and an argument, and returns zero on success.
+template <typename Result, typename Create>
+int create_thread(const pthread_attr_t* attributes, Result (*routine)(void*), void* argument,
+                  Create create) {
+  ThreadMemory* memory = nullptr;
+  if (const KeepErrno keep; ensure_started()) {
+    if (!is_own_process()) begin_forked_image();
+    memory = map_thread_memory();
+  }
+  if (memory == nullptr) return create(routine, argument);
+
+  const ThreadStart<Result> start{routine, argument, stack_bytes_of(attributes), program_mask};
+  std::memcpy(start_slot<Result>(*memory), &start, sizeof start);
+  const int error = create(run_thread<Result>, memory);
+  if (error != 0) unmap_thread_memory(memory);
+  return error;
+}
+
+}  // namespace
+
+SONDE_HOOK int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
+                              void* (*routine)(void*), void* argument) noexcept {
+  return create_thread(attributes, routine, argument, [&](void* (*start)(void*), void* value) {
+    return next_pthread_create(thread, attributes, start, value);
+  });
+}
+
+SONDE_HOOK int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
+  static_assert(thrd_success == 0);
+  return create_thread(nullptr, routine, argument, [&](thrd_start_t start, void* value) {
+    return next_thrd_create(thread, start, value);
+  });
+}
+
+}  // namespace sonde::runtime
