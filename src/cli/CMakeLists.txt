@@ -10,6 +10,7 @@ sonde_library(cli
     info_command.cpp
     parse.cpp
     reading.cpp
+    record_command.cpp
     run_summary.cpp
     source_files.cpp
     summary_command.cpp
@@ -17,12 +18,14 @@ sonde_library(cli
     symbolize_report.cpp
   USES
     sonde_formats
+    sonde_record
     sonde_report
     sonde_symbols
     CLI11::CLI11)
 
 add_executable(sonde main.cpp)
 target_link_libraries(sonde PRIVATE sonde_cli)
+add_dependencies(sonde sonde_runtime_core sonde_runtime_nvtx)
 target_compile_definitions(sonde PRIVATE SONDE_VERSION="${PROJECT_VERSION}")
 # Each shared library that is loaded for nothing delays every start.
 target_link_options(sonde PRIVATE LINKER:--as-needed)

@@ -4,7 +4,7 @@ namespace sonde {
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
-  // commands.push_back(record_command());
+  commands.push_back(record_command());
 
   commands.push_back(info_command());
   commands.push_back(summary_command());

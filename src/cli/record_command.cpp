@@ -1,0 +1,162 @@
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <csignal>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/run_summary.h"
+#include "record/recorder.h"
+
+namespace sonde {
+namespace {
+
+constexpr int kRecorderFailureStatus = 125;
+
+uint32_t parse_rate(const std::string& text) {
+  uint32_t rate_hz = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), rate_hz);
+  if (error != std::errc{} || (*rest != '\0' && strcasecmp(rest, "hz") != 0) || rate_hz == 0 ||
+      rate_hz > RecordOptions::kMaxRateHz) {
+    throw Error(fmt::format("'{}' is not a sampling rate", text),
+                fmt::format("give --cpu a whole number from 1 to {}, or use --no-cpu",
+                            RecordOptions::kMaxRateHz));
+  }
+  return rate_hz;
+}
+
+SamplerChoice sampler_choice(const Arguments& arguments) {
+  if (!arguments.enabled("cpu", true)) return SamplerChoice::kNone;
+  const std::string name = arguments.value("sampler").value_or("auto");
+  if (name == "auto") return SamplerChoice::kAuto;
+  return name == "perf" ? SamplerChoice::kPerf : SamplerChoice::kTimer;
+}
+
+RecordOptions record_options(const Arguments& arguments) {
+  RecordOptions options{.command = arguments.positionals,
+                        .output_path = arguments.value("output").value_or(""),
+                        .keep_running = arguments.has("keep-running"),
+                        .sampler = sampler_choice(arguments),
+                        .drop_when_full = arguments.value("on-full") == "drop",
+                        .output_to_stderr = arguments.has("print-path"),
+                        .symbols = {arguments.values("symbol-dir"), arguments.has("debuginfod")}};
+  if (const auto rate = arguments.value("cpu")) options.rate_hz = parse_rate(*rate);
+  if (const auto duration = arguments.value("duration")) {
+    options.duration_ns = parse_duration(*duration);
+    if (options.duration_ns == 0) throw Error("-d needs a duration above zero");
+  } else if (options.keep_running) {
+    throw Error("--keep-running has no effect without -d", "add a duration, such as -d 10s");
+  }
+  if (options.output_path == "-") {
+    throw Error("a trace cannot go to standard output, which belongs to the program",
+                "to pass it on, use: sonde --print-path CMD | sonde summary -");
+  }
+  options.on_failure = [](const Error& error) {
+    print_error(fmt::format("recording has stopped: {}", error.what()),
+                "the program is not affected, and what was written so far opens");
+  };
+  return options;
+}
+
+// Nothing that goes wrong here may change how the program's end is reported.
+void report_trace(const Arguments& arguments, const std::string& path) {
+  try {
+    if (arguments.enabled("summary", true) && std::filesystem::is_regular_file(path)) {
+      print_run_summary(path);
+    }
+  } catch (const ClosedPipe&) {
+    // No one is reading.
+  } catch (const Error& error) {
+    print_error(error.what(), error.hint());
+  }
+  if (arguments.has("print-path")) {
+    write_all(STDOUT_FILENO, std::filesystem::absolute(path).string() + "\n", "standard output");
+  }
+}
+
+// A shell treats a program that a signal ended differently from one that exited: it leaves a loop
+// on Ctrl-C, for one.
+void end_by_signal(int signal) {
+  prctl(PR_SET_DUMPABLE, 0);  // The core dump that matters is the program's.
+  std::signal(signal, SIG_DFL);
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, signal);
+  pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
+  std::raise(signal);
+}
+
+int run_record(const Arguments& arguments) {
+  const RecordResult result = record(record_options(arguments));
+  if (result.launch_error) {
+    print_error(result.launch_error->what(), result.launch_error->hint());
+  } else {
+    report_trace(arguments, result.path);
+  }
+  if (result.signal != 0) end_by_signal(result.signal);
+  return result.exit_status;
+}
+
+}  // namespace
+
+Command record_command() {
+  using enum OptionKind;
+  return {
+      .name = "record",
+      .summary = "Run a program, record it, and say where its time went",
+      .description =
+          "Records CPU stacks and zones (NVTX and sonde.h) in every thread and child process. The "
+          "program needs no rebuild, and keeps its streams, terminal and signals. The summary goes "
+          "to standard error.\n"
+          "sonde ends as the program did: with its exit status, or by its signal. It exits 0 after "
+          "-d, 125 if it could not begin to record, and 126 or 127 if the program could not be "
+          "run.",
+      .positionals = {{.name = "CMD",
+                       .help = "The program and its arguments",
+                       .required = true,
+                       .is_command_line = true}},
+      .options =
+          {{"output", 'o', kValue, "FILE",
+            "Write the trace here, replacing the file (default: a new PROGRAM.sonde)"},
+           {"duration", 'd', kValue, "DURATION", "Stop after this long, and end the program"},
+           {"keep-running", 0, kFlag, "", "After -d, leave the program running"},
+           {"cpu",
+            0,
+            kOptionalValue,
+            "HZ",
+            "Sample CPU stacks (default: on, at 1000 Hz)",
+            {},
+            true},
+           {"sampler",
+            0,
+            kValue,
+            "KIND",
+            "Sample on perf events, or on CPU-time timers, which need no permission (default: "
+            "auto, perf where it is allowed)",
+            {"auto", "perf", "timer"}},
+           {"on-full",
+            0,
+            kValue,
+            "ACTION",
+            "What a thread does when it emits events faster than they are stored (default: wait)",
+            {"wait", "drop"}},
+           {"symbol-dir", 0, kRepeatable, "DIR", "Look for debug files here too"},
+           {"debuginfod", 0, kFlag, "", "Ask the servers in DEBUGINFOD_URLS for debug files"},
+           {"summary", 0, kFlag, "", "Print the summary after the run (default: on)", {}, true},
+           {"print-path", 0, kFlag, "",
+            "Print only the trace's path on standard output; the program's goes to standard "
+            "error"}},
+      .examples = {{"sonde ./simulator --steps 1000", "Record a whole run"},
+                   {"sonde -d 10s -o server.sonde ./server", "Record the first ten seconds"},
+                   {"sonde --no-cpu ./app", "Record zones alone"}},
+      .failure_status = kRecorderFailureStatus,
+      .run = run_record};
+}
+
+}  // namespace sonde

@@ -1,0 +1,232 @@
+#include "record/process_source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "channel/clock.h"
+#include "record/proc.h"
+#include "record/runtime_files.h"
+
+namespace sonde {
+namespace {
+
+using channel::Injection;
+using channel::Sampler;
+
+std::string_view why_no_runtime(Injection injection) {
+  switch (injection) {
+    case Injection::kStatic:
+      return "is statically linked";
+    case Injection::kPrivileged:
+      return "is a set-id program";
+    case Injection::kForeign:
+      return "is built for another architecture or C library";
+    case Injection::kNoSettings:
+      return "was started with a cleared environment";
+    case Injection::kUnreachable:
+      return "cannot read sonde's runtime library";
+    default:
+      return "did not start sonde's runtime";
+  }
+}
+
+}  // namespace
+
+ProcessSource::ProcessSource(Recording& recording, int pid, int parent_pid, EventSink& sink)
+    : recording_(recording),
+      sink_(sink),
+      pid_(pid),
+      tracks_(recording, pid, parent_pid),
+      kernel_(recording.catalog.intern_location(
+          ModuleId::kNone, Frame{.name = recording.catalog.intern(kKernelFrame)})) {}
+
+void ProcessSource::add_thread(Delivery hello) {
+  const channel::Message& message = hello.message;
+  const int64_t time_ns = recording_.time_of(message.stamp);
+  const bool is_main = message.tid == message.pid;
+  if (message.image != image_) {
+    // A program that has only an adapter gives zones, and its samples still come from outside.
+    if (message.sampler != Sampler::kNone || recording_.settings.sampler == Sampler::kNone) {
+      expected_.reset();
+      if (without_runtime_ && without_runtime_->injection == Injection::kPreloaded) {
+        without_runtime_.reset();  // It was only slow to load.
+      }
+      close_program(time_ns);
+    }
+    image_ = message.image;
+    const std::string name =
+        is_main ? std::string(field_text(message.thread_name)) : proc::thread_name(pid_, pid_);
+    tracks_.set_program(name, hello.text);
+  }
+
+  auto& [file, event] = hello.descriptors;
+  const ThreadSource::Start start{pid_, is_main ? std::max(time_ns, main_free_ns_) : time_ns,
+                                  is_main ? main_accounted_ns_ : 0};
+  try {
+    if (!file && message.error == 0) throw Error("the recorder ran out of descriptors");
+    if (!file) throw system_error("they could not make their buffers", message.error);
+    threads_.push_back(std::make_unique<ThreadSource>(recording_, tracks_, message, file,
+                                                      std::move(event), start,
+                                                      static_cast<EventSink&>(*this)));
+  } catch (const Error& error) {
+    recording_.info.add_loss("threads", 1, error.what());
+    return;
+  }
+  if (message.sampler == Sampler::kTimer && recording_.settings.sampler == Sampler::kPerf) {
+    recording_.info.add_warning(
+        "some_timer_samples",
+        fmt::format("Some threads could not open a perf event ({}), and were sampled on the "
+                    "kernel's tick. Their time is whole, but is based on fewer samples.",
+                    describe_errno(message.error)));
+  }
+  // Its first sample is waiting in the batch.
+  threads_.back()->drain();
+}
+
+void ProcessSource::expect(ExpectedProgram program) {
+  if (program.injection != Injection::kListing) expected_ = std::move(program);
+  if (expected_ && !image_ && !without_runtime_) {
+    const bool is_known = !expected_->path.empty();
+    tracks_.set_program(is_known ? std::filesystem::path(expected_->path).filename().string()
+                                 : proc::thread_name(pid_, pid_),
+                        is_known ? expected_->path : proc::command_line(pid_));
+  }
+}
+
+uint64_t ProcessSource::drain() {
+  uint64_t words = 0;
+  std::erase_if(threads_, [&](const std::unique_ptr<ThreadSource>& thread) {
+    // The main thread's page holds counts for the whole process.
+    if (thread->has_ended() && !thread->is_main()) {
+      close_thread(*thread, channel::monotonic_ns());
+      return true;
+    }
+    words += thread->drain();
+    return false;
+  });
+  tracks_.lanes().finish_round(*this);
+
+  if (expected_) give_up_waiting();
+  return words;
+}
+
+void ProcessSource::refresh() {
+  for (const auto& thread : threads_) thread->refresh();
+}
+
+void ProcessSource::close(int64_t end_ns) {
+  close_program(end_ns);
+  if (expected_ && !expected_->path.empty() && expected_->injection != Injection::kPreloaded) {
+    without_runtime_ = std::exchange(expected_, std::nullopt);
+    outside_failure_ = "it ended too soon";
+    report_missing_runtime();
+  }
+  if (recording_.settings.sampler != Sampler::kNone) account_for_rest(end_ns);
+}
+
+std::vector<int> ProcessSource::tids() const {
+  if (without_runtime_) return proc::threads(pid_);
+  std::vector<int> tids;
+  for (const auto& thread : threads_) tids.push_back(thread->is_main() ? pid_ : thread->tid());
+  return tids;
+}
+
+void ProcessSource::consume(const TrackBatch& batch) {
+  const SampleColumns& samples = batch.samples;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const StackId stack = samples.stack[i];
+    accounted_ns_ += samples.weight[i];
+    if (stack != StackId::kEmpty && recording_.catalog.stacks[stack].location == kernel_) {
+      kernel_ns_ += samples.weight[i];
+    }
+    if ((samples.flags[i] & sample_flag::kRemainder) == 0) {
+      ++recording_.samples;
+      recording_.sampled_ns += samples.weight[i];
+    }
+  }
+  if (samples.size() != 0 && tracks_.is_main_track(batch.track)) {
+    main_free_ns_ = std::max(main_free_ns_, samples.time_ns.back());
+    for (const int64_t weight : samples.weight) main_accounted_ns_ += weight;
+  }
+  sink_.consume(batch);
+}
+
+void ProcessSource::close_thread(ThreadSource& thread, int64_t end_ns) {
+  const int64_t ended_ns = thread.close(end_ns);
+  if (thread.is_main()) main_free_ns_ = std::max(main_free_ns_, ended_ns);
+  stall_ns_ += thread.stall_ns();
+}
+
+void ProcessSource::close_program(int64_t end_ns) {
+  for (const auto& thread : threads_) close_thread(*thread, end_ns);
+  threads_.clear();
+  tracks_.lanes().close(end_ns, *this);
+  if (without_runtime_) report_missing_runtime();
+}
+
+void ProcessSource::give_up_waiting() {
+  // The library is among the first things that the loader maps. While it is there, either the old
+  // program is still running or the new one is loading.
+  constexpr int64_t kLoaderStartNs = 50 * kMillisecond;
+  constexpr int64_t kPatienceNs = 500 * kMillisecond;
+  const int64_t now_ns = channel::monotonic_ns();
+  const int64_t waited_ns = now_ns - expected_->since_ns;
+  if ((expected_->injection == Injection::kPreloaded && waited_ns < kLoaderStartNs) ||
+      (waited_ns < kPatienceNs && proc::maps_file_named(pid_, kCoreLibrary))) {
+    return;
+  }
+  const std::string command_line = proc::command_line(pid_);
+  if (command_line.empty()) return;  // It is ending, or in the middle of `exec`.
+
+  // A process that has reported in since it was found has an adapter, whose rings stay.
+  if (!expected_->path.empty()) close_program(now_ns);
+  without_runtime_ = std::exchange(expected_, std::nullopt);
+  tracks_.set_program(proc::thread_name(pid_, pid_), command_line);
+  outside_failure_ = "that needs perf events";
+}
+
+void ProcessSource::report_missing_runtime() {
+  const ExpectedProgram program = *std::exchange(without_runtime_, std::nullopt);
+  // A build can run thousands of different programs, and the report must stay readable.
+  constexpr size_t kMaxNamed = 8;
+  const Catalog& catalog = recording_.catalog;
+  std::string name = program.path.empty()
+                         ? std::string(catalog.text(catalog.processes[tracks_.id()].name))
+                         : std::filesystem::path(program.path).filename().string();
+  auto& named = recording_.programs_without_runtime;
+  if (named.size() < kMaxNamed) named.insert(name);
+  if (!named.contains(name)) name = "another program";
+
+  const std::string_view why = why_no_runtime(program.injection);
+  if (recording_.settings.sampler == Sampler::kNone) {
+    recording_.info.add_loss("processes", 1, fmt::format("{} {}", name, why));
+  } else if (outside_failure_.empty()) {
+    recording_.info.add_warning(
+        "sampled_from_outside",
+        fmt::format("{} {}, so it was sampled from outside, with no zones or crash stack.", name,
+                    why));
+  } else {
+    recording_.info.add_loss("processes", 1,
+                             fmt::format("{} {}, and could not be sampled from outside: {}", name,
+                                         why, outside_failure_));
+  }
+}
+
+// The process's own clock also has its exit, threads that were never attached, and the last
+// moments of those that it did not wait for. It is gone once the parent has reaped the process.
+void ProcessSource::account_for_rest(int64_t end_ns) {
+  const std::optional<channel::CpuTimes> cpu = proc::cpu_times(pid_);
+  if (!cpu || cpu->total_ns <= accounted_ns_) return;
+  const int64_t rest_ns = cpu->total_ns - accounted_ns_;
+  const int64_t kernel_ns = std::clamp<int64_t>(cpu->system_ns - kernel_ns_, 0, rest_ns);
+  end_ns = std::max(end_ns, main_free_ns_);
+  recording_.add_remainder(end_ns, kKernelFrame, kernel_ns);
+  recording_.add_remainder(end_ns, kNotSampledFrame, rest_ns - kernel_ns);
+  recording_.deliver(tracks_.main_track(), *this);
+}
+
+}  // namespace sonde

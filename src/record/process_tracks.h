@@ -1,0 +1,48 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <string_view>
+
+#include "record/async_lanes.h"
+#include "record/recording.h"
+
+namespace sonde {
+
+// One process's row in the catalog, and its tracks.
+class ProcessTracks {
+ public:
+  ProcessTracks(Recording& recording, int pid, int parent_pid);
+
+  ProcessId id() const { return id_; }
+  AsyncLanes& lanes() { return lanes_; }
+
+  // `command_line` is words that each end in a zero byte.
+  void set_program(std::string_view name, std::string_view command_line);
+
+  // The track of a thread that is starting. The main thread keeps its track across `exec`.
+  TrackId begin_thread(int tid, bool is_main, std::string_view name);
+  TrackId main_track();
+  bool is_main_track(TrackId track) const { return track == main_track_; }
+  void end_thread(int tid);
+
+  // The name that the kernel has for a thread, which yields to one that the program gave us.
+  void observe_name(int tid, std::string_view name);
+  void give_name(int tid, std::string_view name);
+
+ private:
+  struct Thread {
+    std::optional<TrackId> track;
+    StringId given_name{};
+  };
+  void rename(TrackId track, StringId name);
+
+  Catalog& catalog_;
+  ProcessId id_;
+  AsyncLanes lanes_;
+  std::optional<TrackId> main_track_;
+  absl::flat_hash_map<int, Thread> threads_;
+};
+
+}  // namespace sonde

@@ -1,0 +1,188 @@
+#include "record/program.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "base/units.h"
+#include "channel/injection.h"
+#include "record/proc.h"
+
+namespace sonde {
+namespace {
+
+constexpr int kNotFoundStatus = 127;
+constexpr int kCannotRunStatus = 126;
+
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> program_environment(const channel::Settings& settings,
+                                             const RuntimeFiles& files) {
+  const std::map<std::string, std::string> ours{
+      {channel::kSettingsVariable, channel::format_settings(settings).data()},
+      {"NVTX_INJECTION64_PATH", files.path(kNvtxLibrary)}};
+  std::vector<std::string> environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (!ours.contains(std::string(text.substr(0, text.find('='))))) environment.emplace_back(text);
+  }
+  for (const auto& [name, value] : ours) environment.push_back(fmt::format("{}={}", name, value));
+  return environment;
+}
+
+// The recorder holds a descriptor for each thread.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Processes by handle, so that a signal cannot reach a stranger that has inherited an id.
+class Family {
+ public:
+  void add(int pid) {
+    if (!members_.contains(pid)) members_.emplace(pid, proc::open_process(pid));
+  }
+
+  void add_descendants() {
+    std::vector<int> unvisited;
+    for (const auto& [pid, handle] : members_) unvisited.push_back(pid);
+    while (!unvisited.empty()) {
+      const int pid = unvisited.back();
+      unvisited.pop_back();
+      for (const int tid : proc::threads(pid)) {
+        for (const int child : proc::children(pid, tid)) {
+          if (!members_.contains(child)) unvisited.push_back(child);
+          add(child);
+        }
+      }
+    }
+  }
+
+  void signal(int number) const {
+    for (const auto& [pid, handle] : members_) {
+      if (handle) {
+        syscall(SYS_pidfd_send_signal, handle.get(), number, nullptr, 0);
+      } else {
+        kill(pid, number);
+      }
+    }
+  }
+
+  // Forgets those that have ended. Returns whether any is left.
+  bool prune() {
+    std::erase_if(members_, [](const auto& member) {
+      pollfd ended{.fd = member.second.get(), .events = POLLIN};
+      return member.second ? poll(&ended, 1, 0) == 1 : !proc::is_running(member.first);
+    });
+    return !members_.empty();
+  }
+
+ private:
+  std::map<int, UniqueFd> members_;
+};
+
+}  // namespace
+
+LaunchError::LaunchError(const std::string& name, int number)
+    : Error(number == ENOENT && name.find('/') == std::string::npos
+                ? fmt::format("{}: command not found", name)
+                : fmt::format("cannot run {}: {}", name, describe_errno(number)),
+            number == ENOENT && std::filesystem::exists(name)
+                ? (name.find('/') == std::string::npos ? "to run the file here, write ./" + name
+                                                       : "its interpreter is missing")
+                : ""),
+      status(number == ENOENT ? kNotFoundStatus : kCannotRunStatus) {}
+
+Program::Program(std::vector<std::string> command) : command_(std::move(command)) {
+  const std::string& name = command_.front();
+  channel::Path path;
+  if (!channel::find_program(name.c_str(), channel::find_variable(environ, "PATH"), path)) {
+    const bool is_there = name.find('/') != std::string::npos && access(name.c_str(), F_OK) == 0;
+    throw LaunchError(name, is_there ? EACCES : ENOENT);
+  }
+  path_ = path.data();
+}
+
+ExpectedProgram Program::start(const channel::Settings& settings, const RuntimeFiles& files,
+                               const SignalRelay& signals, bool output_to_stderr) {
+  std::vector<std::string> variables = program_environment(settings, files);
+  const std::vector<char*> entries = pointers_to(variables);
+  const std::vector<char*> arguments = pointers_to(command_);
+  const char* core = settings.core_path.data();
+  const ExpectedProgram program{channel::monotonic_ns(), path_,
+                                channel::plan_injection(path_.c_str(), entries.data(), core)};
+  std::vector<std::byte> space(channel::environment_bytes(entries.data(), core));
+  char* const* environment =
+      channel::apply_injection(program.injection, entries.data(), core, space.data());
+
+  // `exec` closes the pipe; a failure sends its reason through it.
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("cannot start a process");
+  const UniqueFd from_child(ends[0]);
+  UniqueFd to_parent(ends[1]);
+  pid_ = fork();
+  if (pid_ < 0) throw system_error("cannot start a process");
+  if (pid_ == 0) {
+    signals.restore_for_program();
+    if (output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
+    execvpe(arguments.front(), arguments.data(), environment);
+    const int number = errno;
+    _exit(write(to_parent.get(), &number, sizeof number) > 0 ? kCannotRunStatus : kNotFoundStatus);
+  }
+  to_parent.reset();
+  if (int number = 0; read(from_child.get(), &number, sizeof number) == sizeof number) {
+    reap();
+    throw LaunchError(command_.front(), number);
+  }
+  raise_descriptor_limit();
+  return program;
+}
+
+bool Program::has_ended() const {
+  siginfo_t info{};
+  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
+}
+
+ProgramEnd Program::reap() const {
+  int status = 0;
+  rusage usage{};
+  TEMP_FAILURE_RETRY(wait4(pid_, &status, 0, &usage));
+  const auto to_ns = [](timeval time) {
+    return time.tv_sec * kSecond + time.tv_usec * kMicrosecond;
+  };
+  return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+          .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+          .cpu_ns = to_ns(usage.ru_utime) + to_ns(usage.ru_stime)};
+}
+
+void Program::terminate(const std::vector<int>& others) const {
+  constexpr int64_t kGraceNs = 2 * kSecond;
+  constexpr timespec kPause{.tv_nsec = 2 * kMillisecond};
+  Family family;
+  family.add(pid_);
+  for (const int pid : others) family.add(pid);
+  family.add_descendants();
+  family.signal(SIGTERM);
+  family.signal(SIGCONT);
+  const int64_t deadline_ns = channel::monotonic_ns() + kGraceNs;
+  while (family.prune() && channel::monotonic_ns() < deadline_ns) nanosleep(&kPause, nullptr);
+  family.add_descendants();
+  family.signal(SIGKILL);
+}
+
+}  // namespace sonde

@@ -1,0 +1,152 @@
+#include "record/recorder.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <memory>
+
+#include "base/units.h"
+#include "record/program.h"
+#include "record/session.h"
+
+namespace sonde {
+namespace {
+
+constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+// After SIGTERM, the program's shutdown is recorded for this long. Whoever sent it may follow with
+// SIGKILL, so the trace is then closed, while the program takes as long as it needs.
+constexpr int64_t kShutdownNs = 2 * kSecond;
+
+// Stays with the program until it ends. The session may end sooner: the program never depends on
+// it.
+class Supervisor {
+ public:
+  Supervisor(const RecordOptions& options, Program& program, SignalRelay& signals,
+             std::unique_ptr<Session> session)
+      : options_(options), program_(program), signals_(signals), session_(std::move(session)) {}
+
+  void run(const ExpectedProgram& started, RecordResult& result) {
+    with_session([&] { session_->begin(program_.pid(), started); });
+    const int64_t duration_ends_ns =
+        options_.duration_ns ? started.since_ns + *options_.duration_ns : kNever;
+    for (;;) {
+      handle_signals();
+      if (program_.has_ended()) return end_with_program(result);
+      const int64_t now_ns = channel::monotonic_ns();
+      if (now_ns >= duration_ends_ns) return end_after_duration();
+      if (now_ns >= interrupt_ends_ns_) {
+        interrupt_ends_ns_ = kNever;
+        stop();
+        finish(Ending::kInterrupted, interrupt_, std::nullopt);
+      }
+      int64_t wait_ns = kSecond;
+      with_session([&] { wait_ns = session_->poll(); });
+      wait(std::min(wait_ns, duration_ends_ns - now_ns));
+    }
+  }
+
+ private:
+  template <typename Work>
+  void with_session(Work work) {
+    if (!session_) return;
+    try {
+      work();
+    } catch (const std::exception& failure) {
+      session_.reset();
+      const auto* error = dynamic_cast<const Error*>(&failure);
+      if (options_.on_failure)
+        options_.on_failure(error != nullptr ? *error : Error(failure.what()));
+    }
+  }
+
+  void handle_signals() {
+    if (const auto signal = signals_.relay(program_.pid()); signal && interrupt_ == 0) {
+      interrupt_ = *signal;
+      interrupt_ends_ns_ = channel::monotonic_ns() + kShutdownNs;
+    }
+    if (const auto signal = signals_.job_stop(program_.pid())) {
+      with_session([&] {
+        session_->poll();
+        session_->flush();
+      });
+      signals_.stop_with(*signal);
+    }
+  }
+
+  void wait(int64_t wait_ns) const {
+    std::array<pollfd, 2> sources{{{.fd = signals_.fd(), .events = POLLIN},
+                                   {.fd = session_ ? session_->fd() : -1, .events = POLLIN}}};
+    const timespec timeout{wait_ns / kSecond, wait_ns % kSecond};
+    ppoll(sources.data(), sources.size(), &timeout, nullptr);
+  }
+
+  std::vector<int> stop() {
+    std::vector<int> running;
+    with_session([&] { running = session_->stop(); });
+    return running;
+  }
+
+  void finish(Ending ending, int code, std::optional<int64_t> cpu_ns) {
+    with_session([&] { session_->finish(ending, code, cpu_ns); });
+    session_.reset();
+  }
+
+  void end_with_program(RecordResult& result) {
+    stop();
+    const ProgramEnd end = program_.reap();
+    result.exit_status = end.status;
+    result.signal = end.signal;
+    finish(end.signal != 0 ? Ending::kSignalled : Ending::kExited,
+           end.signal != 0 ? end.signal : end.status, end.cpu_ns);
+  }
+
+  void end_after_duration() {
+    const std::vector<int> running = stop();
+    finish(Ending::kDuration, 0, std::nullopt);
+    if (options_.keep_running) return;
+    program_.terminate(running);
+    program_.reap();
+  }
+
+  const RecordOptions& options_;
+  Program& program_;
+  SignalRelay& signals_;
+  std::unique_ptr<Session> session_;
+  int interrupt_ = 0;
+  int64_t interrupt_ends_ns_ = kNever;
+};
+
+void record_program(const RecordOptions& options, RecordResult& result) {
+  Program program(options.command);
+  const RuntimeFiles files;
+  OutputFile output(options.output_path, options.command.front());
+  SignalRelay signals;
+  std::unique_ptr<Session> session;
+  ExpectedProgram started;
+  try {
+    session = std::make_unique<Session>(options, files.path(kCoreLibrary), output);
+    started = program.start(session->settings(), files, signals, options.output_to_stderr);
+  } catch (...) {
+    output.discard();
+    throw;
+  }
+  result.path = output.path();
+  Supervisor(options, program, signals, std::move(session)).run(started, result);
+}
+
+}  // namespace
+
+RecordResult record(const RecordOptions& options) {
+  RecordResult result;
+  try {
+    record_program(options, result);
+  } catch (const LaunchError& error) {
+    result.launch_error = error;
+    result.exit_status = error.status;
+  }
+  return result;
+}
+
+}  // namespace sonde

@@ -1,0 +1,43 @@
+// Runs a program and records it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "symbols/symbolizer.h"
+
+namespace sonde {
+
+enum class SamplerChoice : uint8_t { kNone, kAuto, kPerf, kTimer };
+
+struct RecordOptions {
+  static constexpr uint32_t kMaxRateHz = 20'000;
+
+  std::vector<std::string> command;
+  std::string output_path;  // If empty, a new file named after the program.
+  std::optional<int64_t> duration_ns;
+  bool keep_running = false;  // After the duration, leave the program alone.
+  SamplerChoice sampler = SamplerChoice::kAuto;
+  uint32_t rate_hz = 1000;
+  bool drop_when_full = false;
+  bool output_to_stderr = false;  // The program's standard output.
+  SymbolOptions symbols;
+  // Told at once if recording fails while the program runs. The program goes on.
+  std::function<void(const Error&)> on_failure;
+};
+
+struct RecordResult {
+  std::string path;  // Empty if the program could not be started.
+  std::optional<Error> launch_error;
+  int exit_status = 0;
+  int signal = 0;  // What ended the program, if it was a signal that sonde did not send.
+};
+
+// Throws Error only before the program has started.
+RecordResult record(const RecordOptions& options);
+
+}  // namespace sonde

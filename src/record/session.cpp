@@ -1,0 +1,138 @@
+#include "record/session.h"
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "record/command_text.h"
+
+namespace sonde {
+namespace {
+
+using channel::Sampler;
+
+// A killed recorder loses less than a second, even if it was running late.
+constexpr int64_t kFlushIntervalNs = 400 * kMillisecond;
+constexpr std::string_view kFallbackCode = "timer_sampler";
+
+channel::Settings make_settings(const RecordOptions& options, const SamplerPlan& plan,
+                                const std::string& core_path) {
+  channel::Settings settings{.period_ns = plan.period_ns,
+                             .sampler = plan.sampler,
+                             .use_counter = counter_is_reliable(),
+                             .drop_when_full = options.drop_when_full};
+  core_path.copy(settings.core_path.data(), settings.core_path.size() - 1);
+  return settings;
+}
+
+}  // namespace
+
+Session::Session(const RecordOptions& options, const std::string& core_path, OutputFile& output)
+    : options_(options),
+      output_(output),
+      plan_(plan_sampler(options.sampler, options.rate_hz)),
+      recording_(make_settings(options, plan_, core_path)),
+      listener_(recording_.settings) {
+  TraceInfo& info = recording_.info;
+  utsname system{};
+  uname(&system);
+  info.host = system.nodename;
+  info.command = command_text(options.command);
+  if (plan_.sampler != Sampler::kNone)
+    info.sampler = plan_.sampler == Sampler::kPerf ? "perf" : "timer";
+  note_sampling_rate();
+  info.start_ns = info.end_ns = channel::monotonic_ns();
+  info.wall_start_ns = channel::read_clock_ns(CLOCK_REALTIME);
+  // Now, so that a full disk shows before the program starts; but an older trace stays until it
+  // has.
+  if (!output.holds_old_data()) start_writing();
+}
+
+void Session::begin(int pid, ExpectedProgram program) {
+  if (!writer_) {
+    output_.truncate();
+    start_writing();
+  }
+  tree_.emplace(recording_, listener_, *writer_);
+  tree_->expect(pid, getpid(), std::move(program));
+  symbolizer_.emplace(recording_.catalog, options_.symbols);
+  // Early, so that even a brief recording that is killed names its program.
+  flush_at_ns_ = channel::monotonic_ns() + kFlushIntervalNs / 4;
+}
+
+int64_t Session::poll() {
+  const uint64_t words = tree_->poll();
+  symbolizer_->poll();
+  if (channel::monotonic_ns() >= flush_at_ns_) flush();
+  // Rings that fill quickly are read while they are still in the cache.
+  constexpr uint64_t kBusyWords = 4096;
+  return words >= kBusyWords ? kMillisecond / 2 : 10 * kMillisecond;
+}
+
+void Session::flush() {
+  tree_->refresh();
+  recording_.info.end_ns = channel::monotonic_ns();
+  writer_->flush();
+  flush_at_ns_ = recording_.info.end_ns + kFlushIntervalNs;
+}
+
+std::vector<int> Session::stop() {
+  std::vector<int> running = tree_->close(channel::monotonic_ns());
+  recording_.info.end_ns = channel::monotonic_ns();
+  left_running_ = running.size();
+  return running;
+}
+
+void Session::finish(Ending ending, int ending_code, std::optional<int64_t> cpu_ns) {
+  TraceInfo& info = recording_.info;
+  info.ending = ending;
+  info.ending_code = ending_code;
+  note_sampling_rate();
+  if (const auto stall_ns = static_cast<int64_t>(tree_->stall_ns()); stall_ns >= kMillisecond) {
+    info.add_warning("stalled",
+                     fmt::format("Threads waited {} in all for the recorder to take their events, "
+                                 "and the zones open then include it. --on-full drop never waits.",
+                                 format_duration(stall_ns)));
+  }
+  if (cpu_ns && left_running_ != 0) {
+    info.add_warning("left_running",
+                     fmt::format("The recording ended with the program, while {} of its "
+                                 "descendants ran on.",
+                                 left_running_));
+  }
+  if (const int64_t missing_ns = cpu_ns.value_or(0) - tree_->accounted_ns();
+      plan_.sampler != Sampler::kNone &&
+      missing_ns > std::max(50 * kMillisecond, cpu_ns.value_or(0) / 20)) {
+    info.add_warning("cpu_not_covered",
+                     fmt::format("{} of the {} of CPU time is not in the trace: child processes "
+                                 "spent it exiting, or were not recorded.",
+                                 format_duration(missing_ns), format_duration(*cpu_ns)));
+  }
+  // The events are safe before the wait for names.
+  writer_->flush();
+  symbolizer_->finish();
+  writer_->finish();
+}
+
+void Session::start_writing() {
+  writer_.emplace(output_.fd(), output_.path(), recording_.catalog, recording_.info);
+}
+
+// A timer's rate is an estimate until there are samples to measure it by.
+void Session::note_sampling_rate() {
+  TraceInfo& info = recording_.info;
+  info.sample_period_ns = plan_.period_ns;
+  if (plan_.sampler != Sampler::kTimer) return;
+  constexpr uint64_t kEnoughSamples = 20;
+  info.sample_period_ns = recording_.samples >= kEnoughSamples
+                              ? recording_.sampled_ns / static_cast<int64_t>(recording_.samples)
+                              : std::max(plan_.period_ns, kernel_tick_ns());
+  if (plan_.obstacle.empty()) return;
+  std::erase_if(info.warnings, [](const Warning& old) { return old.code == kFallbackCode; });
+  info.add_warning(kFallbackCode, describe_fallback(plan_, info.sample_period_ns));
+}
+
+}  // namespace sonde

@@ -1,0 +1,130 @@
+#include "record/thread_source.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "channel/clock.h"
+#include "record/proc.h"
+
+namespace sonde {
+namespace {
+
+using channel::ThreadLayout;
+using channel::ThreadPage;
+
+Mapping map_thread_file(const UniqueFd& file, ThreadLayout layout) {
+  const int seals = fcntl(file.get(), F_GET_SEALS);
+  struct stat status{};
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(file.get(), &status) != 0 ||
+      !layout.is_valid() || static_cast<size_t>(status.st_size) != layout.file_bytes()) {
+    throw Error("its buffers are not as described");
+  }
+  return {file.get(), layout.file_bytes(), Mapping::Access::kReadWrite};
+}
+
+struct DropCounter {
+  std::atomic<uint64_t> ThreadPage::* count;
+  std::string_view what, reason;
+};
+
+constexpr std::array<DropCounter, 4> kDropCounters{{
+    {&ThreadPage::dropped_samples, "samples", "the recorder fell behind; try a lower --cpu rate"},
+    {&ThreadPage::dropped_events, "events",
+     "a buffer was full; without --on-full drop, the program waits instead"},
+    {&ThreadPage::nested_events, "events",
+     "a signal handler emitted them while its thread was emitting another"},
+    {&ThreadPage::failed_threads, "threads",
+     "they had no descriptor or memory to spare, or could not reach the recorder"},
+}};
+
+}  // namespace
+
+ThreadSource::ThreadSource(Recording& recording, ProcessTracks& process,
+                           const channel::Message& hello, const UniqueFd& file, UniqueFd event,
+                           Start start, EventSink& sink)
+    : recording_(recording),
+      process_(process),
+      sink_(sink),
+      pid_(start.pid),
+      tid_(hello.tid),
+      is_main_(hello.tid == hello.pid),
+      shares_namespace_(hello.pid == start.pid),
+      memory_(map_thread_file(file, hello.layout)),
+      event_(std::move(event)),
+      track_(process.begin_thread(tid_, is_main_, field_text(hello.thread_name))),
+      page_(ThreadLayout::page(memory_.data())),
+      sample_ring_(page_.samples, hello.layout.samples(memory_.data())),
+      event_ring_(page_.events, hello.layout.events(memory_.data())),
+      samples_(recording, track_, pid_, hello, start.time_ns, start.accounted_ns),
+      zones_(recording, process, start.time_ns, hello.forked && is_main_) {}
+
+uint64_t ThreadSource::drain() {
+  page_.heartbeat.store(page_.heartbeat.load(std::memory_order_relaxed) + 1,
+                        std::memory_order_relaxed);
+  // Both rings as of one moment, so that samples travel with the zones around them.
+  uint64_t samples_end = 0;
+  uint64_t events_end = 0;
+  int tries = 0;
+  do {
+    samples_end = sample_ring_.written();
+    events_end = event_ring_.written();
+  } while (samples_end != sample_ring_.written() && ++tries < 4);
+
+  const uint64_t words =
+      (samples_end - sample_ring_.position()) + (events_end - event_ring_.position());
+  if (words != 0) {
+    was_active_ = true;
+    const int64_t now_ns = channel::monotonic_ns();
+    samples_.time().set_now(now_ns);
+    zones_.time().set_now(now_ns);
+  }
+  const auto read = [this](channel::RingReader& ring, uint64_t end, auto& decoder) {
+    if (ring.read_until(end, [&decoder](Words run) { return decoder.take(run); })) return;
+    decoder.lose_track();
+    recording_.info.add_loss("stretches of events", 1, "the program overwrote sonde's buffers");
+  };
+  read(sample_ring_, samples_end, samples_);
+  read(event_ring_, events_end, zones_);
+  recording_.deliver(track_, sink_);
+  return words;
+}
+
+int64_t ThreadSource::close(int64_t end_ns) {
+  event_.reset();
+  const uint64_t end_stamp = page_.end_stamp;
+  drain();
+  if (end_stamp != 0) end_ns = std::min(end_ns, recording_.clock.to_ns(end_stamp));
+  end_ns = std::max({end_ns, samples_.time().last_ns(), zones_.time().last_ns()});
+  samples_.close({page_.last_total_ns, page_.last_system_ns}, end_ns);
+  zones_.close(end_ns);
+  recording_.deliver(track_, sink_);
+
+  const std::array last_name = page_.last_name;
+  process_.observe_name(tid_, field_text(last_name));
+  process_.end_thread(tid_);
+  report_drops();
+  return end_ns;
+}
+
+void ThreadSource::refresh() {
+  report_drops();
+  if (std::exchange(was_active_, false) && shares_namespace_) {
+    process_.observe_name(tid_, proc::thread_name(pid_, tid_));
+  }
+}
+
+void ThreadSource::report_drops() {
+  static_assert(kDropCounters.size() == decltype(reported_drops_){}.size());
+  for (size_t i = 0; i < kDropCounters.size(); ++i) {
+    const uint64_t count = page_.*kDropCounters[i].count;
+    if (count <= reported_drops_[i]) continue;
+    recording_.info.add_loss(kDropCounters[i].what, count - reported_drops_[i],
+                             kDropCounters[i].reason);
+    reported_drops_[i] = count;
+  }
+}
+
+}  // namespace sonde

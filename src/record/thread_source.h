@@ -1,0 +1,66 @@
+#pragma once
+
+#include "base/file.h"
+#include "base/mapping.h"
+#include "channel/message.h"
+#include "channel/thread_file.h"
+#include "record/process_tracks.h"
+#include "record/recording.h"
+#include "record/sample_decoder.h"
+#include "record/zone_decoder.h"
+
+namespace sonde {
+
+// The recorder's end of one thread's rings.
+class ThreadSource {
+ public:
+  struct Start {
+    int pid;
+    int64_t time_ns;
+    int64_t accounted_ns;  // CPU time that is in the trace already, from before an `exec`.
+  };
+
+  // Throws Error if the file is not what the greeting says. Holding `event` keeps it firing.
+  ThreadSource(Recording& recording, ProcessTracks& process, const channel::Message& hello,
+               const UniqueFd& file, UniqueFd event, Start start, EventSink& sink);
+
+  // Reads what has been written, and returns how many words that was.
+  uint64_t drain();
+  bool has_ended() const { return page_.end_stamp != 0; }
+  // The last drain. `end_ns` is when the thread ended, if it could not say so itself. Returns
+  // the time of its last event, or later.
+  int64_t close(int64_t end_ns);
+  // Reports drops, and looks up the name of a thread that has been active.
+  void refresh();
+
+  int tid() const { return tid_; }
+  bool is_main() const { return is_main_; }
+  uint64_t stall_ns() const { return page_.stall_ns; }
+
+ private:
+  void report_drops();
+
+  Recording& recording_;
+  ProcessTracks& process_;
+  EventSink& sink_;
+  int pid_, tid_;
+  bool is_main_;
+  bool shares_namespace_;  // Its ids are those of our /proc.
+  Mapping memory_;
+  UniqueFd event_;
+  TrackId track_;
+  channel::ThreadPage& page_;
+  channel::RingReader sample_ring_, event_ring_;
+  SampleDecoder samples_;
+  ZoneDecoder zones_;
+  bool was_active_ = false;
+  std::array<uint64_t, 4> reported_drops_{};
+};
+
+// The text in a fixed field that need not end in a zero.
+inline std::string_view field_text(const std::array<char, 16>& field) {
+  const std::string_view all(field.data(), field.size());
+  return all.substr(0, all.find('\0'));
+}
+
+}  // namespace sonde

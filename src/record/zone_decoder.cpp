@@ -1,0 +1,184 @@
+#include "record/zone_decoder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+
+#include "base/units.h"
+
+namespace sonde {
+
+using channel::Kind;
+
+struct ZoneDecoder::Label {
+  channel::LabelRecord fixed;
+  std::string_view name, domain, file, category;
+  std::string_view site_key;  // The bytes of the record that decide its site.
+};
+
+ZoneDecoder::ZoneDecoder(Recording& recording, ProcessTracks& process, int64_t start_ns,
+                         bool forked)
+    : recording_(recording),
+      process_(process),
+      time_(recording.clock, start_ns),
+      expects_stray_ends_(forked) {}
+
+void ZoneDecoder::lose_track() {
+  end_open_zones(time_.last_ns());
+  expects_stray_ends_ = true;
+}
+
+void ZoneDecoder::close(int64_t end_ns) {
+  end_open_zones(end_ns);
+  if (too_deep_ != 0) {
+    recording_.info.add_loss(
+        "zones", too_deep_,
+        fmt::format("a thread had over {} open at once; does it end each zone that it begins?",
+                    format_count(kMaxOpenZones)));
+  }
+  recording_.info.add_loss("zone ends", stray_ends_, "the thread had no zone open to end");
+}
+
+void ZoneDecoder::end_open_zones(int64_t end_ns) {
+  for (; !open_.empty(); open_.pop_back()) {
+    recording_.batch.zones.push(end_ns, ZoneEdge::end(0, true));
+  }
+  open_in_scope_ = {};
+  skipped_in_scope_ = {};
+}
+
+void ZoneDecoder::end_zone_out_of_turn(uint64_t stamp, uint8_t scope) {
+  if (skipped_in_scope_[scope] != 0) {
+    --skipped_in_scope_[scope];
+  } else if (open_in_scope_[scope] != 0) {
+    const auto latest = std::find(open_.rbegin(), open_.rend(), scope);
+    recording_.batch.zones.push(time_.next(stamp),
+                                ZoneEdge::end(static_cast<uint32_t>(latest - open_.rbegin())));
+    open_.erase(std::next(latest).base());
+    --open_in_scope_[scope];
+  } else if (!expects_stray_ends_) {
+    ++stray_ends_;
+  }
+}
+
+bool ZoneDecoder::take_other(const channel::Head& head, Words record) {
+  Catalog& catalog = recording_.catalog;
+  TrackBatch& batch = recording_.batch;
+  const bool has_word = record.size_bytes() == sizeof(channel::WordRecord);
+  switch (kind_of(head)) {
+    case Kind::kBeginName: {
+      if (record.size() != channel::words_for(sizeof head + head.value)) return false;
+      const std::string_view name(reinterpret_cast<const char*>(record.data()) + sizeof head,
+                                  head.value);
+      const SiteId site = recording_.name_sites.find(
+          name, [&] { return catalog.intern_site({.name = catalog.intern(name)}); });
+      begin_zone(head.stamp, channel::kDefaultNvtxScope, site);
+      return true;
+    }
+    case Kind::kRangeEnd:
+      if (has_word) process_.lanes().end(record.back(), time_.next(head.stamp));
+      return has_word;
+    case Kind::kFrameMark:
+      if (!has_site(head.value)) return false;
+      batch.frame_marks.push(time_.next(head.stamp), catalog.sites[*slots_[head.value]].name);
+      return true;
+    case Kind::kCounter:
+      if (!has_word || !has_site(head.value)) return false;
+      batch.counters.push(time_.next(head.stamp), catalog.sites[*slots_[head.value]].name,
+                          std::bit_cast<double>(record.back()));
+      return true;
+    case Kind::kGap:
+      lose_track();
+      return true;
+    default:
+      return take_label(head, record);
+  }
+}
+
+bool ZoneDecoder::take_label(const channel::Head& head, Words record) {
+  const auto view = view_record<channel::LabelRecord>(record);
+  if (!view) return false;
+  Label label{view->fixed};
+  const channel::LabelRecord& fixed = label.fixed;
+  const size_t site_size = size_t{fixed.name_size} + fixed.domain_size + fixed.file_size;
+  if (site_size + fixed.category_size > view->tail.size()) return false;
+  label.name = view->tail.substr(0, fixed.name_size);
+  label.domain = view->tail.substr(fixed.name_size, fixed.domain_size);
+  label.file = view->tail.substr(fixed.name_size + fixed.domain_size, fixed.file_size);
+  label.category = view->tail.substr(site_size, fixed.category_size);
+  constexpr size_t kKeyBytes = sizeof fixed - offsetof(channel::LabelRecord, color_argb);
+  label.site_key = {view->tail.data() - kKeyBytes, kKeyBytes + site_size};
+
+  TrackBatch& batch = recording_.batch;
+  const auto attach_arguments = [&](auto& columns) {
+    append_arguments(arguments_of(label), columns.size() - 1, columns.arguments);
+  };
+  switch (kind_of(head)) {
+    case Kind::kDefineSite:
+      if (head.value >= channel::kSiteSlots) return false;
+      slots_.resize(std::max<size_t>(slots_.size(), head.value + 1));
+      slots_[head.value] = site_of(label);
+      return true;
+    case Kind::kBeginLabel:
+      if (head.value >= channel::kScopes) return false;
+      if (begin_zone(head.stamp, static_cast<uint8_t>(head.value), site_of(label))) {
+        attach_arguments(batch.zones);
+      }
+      return true;
+    case Kind::kInstant:
+      batch.instants.push(time_.next(head.stamp), site_of(label));
+      attach_arguments(batch.instants);
+      return true;
+    case Kind::kRangeStart:
+      process_.lanes().start(fixed.id, time_.next(head.stamp), site_of(label), arguments_of(label));
+      return true;
+    case Kind::kNameThread:
+      process_.give_name(static_cast<int>(head.value), label.name);
+      return true;
+    default:
+      return false;
+  }
+}
+
+SiteId ZoneDecoder::site_of(const Label& label) {
+  Catalog& catalog = recording_.catalog;
+  return recording_.label_sites.find(label.site_key, [&] {
+    return catalog.intern_site({.name = catalog.intern(label.name),
+                                .domain = catalog.intern(label.domain),
+                                .file = catalog.intern(label.file),
+                                .line = label.fixed.line,
+                                .color_argb = label.fixed.color_argb});
+  });
+}
+
+ZoneArguments ZoneDecoder::arguments_of(const Label& label) {
+  Catalog& catalog = recording_.catalog;
+  ZoneArguments arguments;
+  const auto add = [&](std::string_view key, Argument::Value value) {
+    arguments.push_back({.key = catalog.intern(key), .value = value});
+  };
+  if (!label.category.empty()) {
+    add("category", catalog.intern(label.category));
+  } else if (label.fixed.category != 0) {
+    add("category", uint64_t{label.fixed.category});
+  }
+  const uint64_t bits = label.fixed.payload;
+  switch (label.fixed.payload_type) {
+    case channel::PayloadType::kUnsigned:
+      add("payload", bits);
+      break;
+    case channel::PayloadType::kSigned:
+      add("payload", static_cast<int64_t>(bits));
+      break;
+    case channel::PayloadType::kDouble:
+      add("payload", std::bit_cast<double>(bits));
+      break;
+    case channel::PayloadType::kNone:
+      break;
+  }
+  return arguments;
+}
+
+}  // namespace sonde

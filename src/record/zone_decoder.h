@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "record/process_tracks.h"
+#include "record/record_view.h"
+#include "record/recording.h"
+
+namespace sonde {
+
+// Turns one thread's event ring into zones, instants, counters and frame marks in
+// `Recording::batch`, and passes on what belongs to its process.
+class ZoneDecoder {
+ public:
+  // A thread that `fork` made may end zones that its parent began.
+  ZoneDecoder(Recording& recording, ProcessTracks& process, int64_t start_ns, bool forked);
+
+  // As RingReader::read_until wants it. The two commonest records are handled here, inline.
+  size_t take(Words words) {
+    const uint64_t stamp = words.front();
+    if ((stamp & static_cast<uint8_t>(channel::Kind::kEnd)) != 0) {
+      end_zone(stamp, stamp % channel::kScopes);
+      return 1;
+    }
+    channel::Head head;
+    if (!read_head(words, head)) return 0;
+    if (kind_of(head) == channel::Kind::kBeginSite && has_site(head.value)) {
+      begin_zone(head.stamp, channel::kHeaderScope, *slots_[head.value]);
+      return head.size_words;
+    }
+    return take_other(head, words.first(head.size_words)) ? head.size_words : 0;
+  }
+
+  // After records were lost: nothing tells when the open zones ended.
+  void lose_track();
+  // Ends the open zones as unfinished, and reports what did not pair up.
+  void close(int64_t end_ns);
+
+  RingTime& time() { return time_; }
+
+ private:
+  struct Label;
+
+  bool has_site(uint32_t slot) const { return slot < slots_.size() && slots_[slot]; }
+
+  bool begin_zone(uint64_t stamp, uint8_t scope, SiteId site) {
+    if (open_.size() == kMaxOpenZones) [[unlikely]] {
+      ++skipped_in_scope_[scope];
+      ++too_deep_;
+      return false;
+    }
+    open_.push_back(scope);
+    ++open_in_scope_[scope];
+    recording_.batch.zones.push(time_.next(stamp), ZoneEdge::begin(site));
+    return true;
+  }
+
+  void end_zone(uint64_t stamp, uint8_t scope) {
+    if (open_.empty() || open_.back() != scope || skipped_in_scope_[scope] != 0) [[unlikely]] {
+      end_zone_out_of_turn(stamp, scope);
+      return;
+    }
+    open_.pop_back();
+    --open_in_scope_[scope];
+    recording_.batch.zones.push(time_.next(stamp), ZoneEdge::end());
+  }
+
+  void end_zone_out_of_turn(uint64_t stamp, uint8_t scope);
+  void end_open_zones(int64_t end_ns);
+  bool take_other(const channel::Head& head, Words record);
+  bool take_label(const channel::Head& head, Words record);
+  SiteId site_of(const Label& label);
+  ZoneArguments arguments_of(const Label& label);
+
+  Recording& recording_;
+  ProcessTracks& process_;
+  RingTime time_;
+  std::vector<std::optional<SiteId>> slots_;
+  // The scope of each open zone. Not bytes, since a store to one could change any other member.
+  std::vector<uint16_t> open_;
+  std::array<uint32_t, channel::kScopes> open_in_scope_{};
+  std::array<uint32_t, channel::kScopes> skipped_in_scope_{};  // Open, but past the limit.
+  uint64_t too_deep_ = 0;
+  uint64_t stray_ends_ = 0;
+  bool expects_stray_ends_;
+};
+
+}  // namespace sonde
