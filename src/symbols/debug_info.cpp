@@ -32,7 +32,16 @@ Dwarf* begin_dwarf(ElfFile& file) {
       file.hide(section);
     }
   }
-  return dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr);
+  Dwarf* dwarf = dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr);
+  // Only now are the sections inflated. libdw trusts their last string to end.
+  const auto has_endless_string = [](const Section& section) {
+    const bool holds_strings =
+        section.name.ends_with("debug_str") || section.name.ends_with("debug_line_str");
+    return holds_strings && !section.bytes().empty() && section.bytes().back() != '\0';
+  };
+  if (std::ranges::none_of(file.sections(), has_endless_string)) return dwarf;
+  dwarf_end(dwarf);
+  return nullptr;
 }
 
 std::filesystem::path real_path(const ElfFile& file) {
