@@ -15,7 +15,7 @@ MAY_USE = {
     "model": ["base"],
     "channel": [],
     "unwind": [],
-    "runtime": ["channel", "unwind"],
+    "runtime": ["channel", "unwind", "sonde"],  # It implements the calls that sonde.h declares.
     "symbols": ["model"],
     "store": ["model"],
     "formats": ["store", "symbols", "unwind"],
