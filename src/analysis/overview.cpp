@@ -68,7 +68,7 @@ EventCounts& EventCounts::operator+=(const EventCounts& other) {
 
 Overview survey(Trace& trace, const Query& query, const std::vector<EventSink*>& folds) {
   const Catalog& catalog = trace.catalog();
-  Overview overview{.selection = select(trace, query.filter)};
+  Overview overview{.selection = resolve_filter(trace, query.filter)};
   const Selection& selection = overview.selection;
   const MetricId named = query.metric ? find_metric(catalog, *query.metric) : MetricId{};
 

@@ -138,7 +138,7 @@ std::string_view track_name(const Catalog& catalog, const Track& track) {
   return catalog.text(catalog.processes[track.process].name);
 }
 
-Selection select(const Trace& trace, const Filter& filter) {
+Selection resolve_filter(const Trace& trace, const Filter& filter) {
   const TraceInfo& info = trace.info();
   Selection selection;
   selection.processes = select_processes(trace.catalog(), filter);

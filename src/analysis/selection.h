@@ -34,6 +34,6 @@ struct Selection {
 };
 
 // Throws an Error that lists near candidates if some part of `filter` matches nothing.
-Selection select(const Trace& trace, const Filter& filter);
+Selection resolve_filter(const Trace& trace, const Filter& filter);
 
 }  // namespace sonde

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "base/error.h"
+#include "support/error_text.h"
 
 namespace sonde {
 namespace {
@@ -24,12 +24,7 @@ Arguments parse(const Words& words, bool is_command_line = false) {
 }
 
 std::string usage_error(const Words& words, bool is_command_line = false) {
-  try {
-    parse(words, is_command_line);
-  } catch (const Error& error) {
-    return std::string(error.what()) + "; " + error.hint();
-  }
-  return "no error";
+  return error_text([&] { parse(words, is_command_line); });
 }
 
 TEST(Parse, TakesOptionsOnBothSidesOfAPositional) {

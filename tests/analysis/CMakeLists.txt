@@ -1,0 +1,1 @@
+sonde_test(analysis SOURCES filter_test.cpp functions_test.cpp zones_test.cpp USES sonde_analysis)

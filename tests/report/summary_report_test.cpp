@@ -1,0 +1,155 @@
+#include "report/summary_report.h"
+
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+#include "report/info_report.h"
+#include "report/rendered.h"
+#include "report/text.h"
+
+namespace sonde {
+namespace {
+
+using testing::ContainsRegex;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::Not;
+
+const SourceReader no_source = [](std::string_view /*file*/, uint32_t /*line*/) { return ""; };
+
+std::vector<std::string> warning_codes(const nlohmann::json& report) {
+  std::vector<std::string> codes;
+  for (const auto& warning : report.at("warnings")) codes.push_back(warning.at("code"));
+  return codes;
+}
+
+TEST(SummaryText, ShowsInlinedTimeUnderTheFunctionsThatHoldIt) {
+  TraceBuilder builder = hot_program();
+  Rendered report(builder);
+  for (const std::string& text : {report.text(write_run_summary, report.summary, 0),
+                                  report.text(write_summary_text, report.summary, no_source)}) {
+    EXPECT_THAT(text,
+                ContainsRegex("60.0% +600 ns +60.0% +alpha.*spin.*30.0% +beta.*10.0% +gamma_"));
+  }
+}
+
+TEST(SummaryText, FoldsAChainOfCallersWhenSortedByTotal) {
+  TraceBuilder builder = hot_program();
+  Rendered report(builder, {.by = SortKey::kTotal});
+  EXPECT_THAT(report.text(write_summary_text, report.summary, no_source),
+              ContainsRegex("main.*more with.*alpha.*beta.*gamma_"));
+}
+
+TEST(SummaryText, HasColourOnlyWhereAllowed) {
+  TraceBuilder builder = hot_program();
+  Rendered report(builder.zone("\x1b[2J", 0, 1));
+  EXPECT_THAT(report.text(write_summary_text, report.summary, no_source), Not(HasSubstr("\x1b")));
+  report.screen.color = true;
+  const std::string text = report.text(write_summary_text, report.summary, no_source);
+  EXPECT_THAT(text, HasSubstr("\x1b[1m"));
+  EXPECT_THAT(text, Not(HasSubstr("\x1b[2J")));
+}
+
+TEST(RunSummary, FitsOneScreenWithEverythingAtOnce) {
+  TraceBuilder builder;
+  std::string deep = "main@1";
+  for (int n = 0; n < 40; ++n) {
+    const std::string name =
+        "std::map<std::string, std::vector<Widget>>::insert_or_assign_" + std::to_string(n);
+    builder.process(n + 1, "worker" + std::to_string(n)).sample(name, n, 1000, sample_flag::kCut);
+    builder.zone(name, 0, 1'234'567).counter("queue", n, n);
+    deep += ";" + name + "@7";
+  }
+  builder.crash(SIGABRT, deep + ";check@42;libc.so.6`abort;libc.so.6`raise;libc.so.6`kill", 50);
+  builder.info().command = std::string(300, 'x');
+  builder.info().add_loss("zones", 12, "the ring was full");
+  Rendered report(builder);
+  const std::string text = report.text(write_run_summary, report.summary, 1234);
+
+  const std::vector<std::string> lines = absl::StrSplit(text, '\n');
+  EXPECT_LE(lines.size(), 24) << text;
+  for (const std::string& line : lines) EXPECT_LE(display_width(line), 80) << line;
+  for (const char* fact : {"SIGABRT", "app.cpp:42", "40 processes", "lost 12 zones",
+                           "40 of 40 stacks", "std::map<…>::insert"}) {
+    EXPECT_THAT(text, HasSubstr(fact));
+  }
+  EXPECT_THAT(text, EndsWith("sonde summary 'my app.sonde'\n"));
+}
+
+TEST(SummaryJson, ListsEveryFunctionUnlessTopCutsIt) {
+  TraceBuilder builder = hot_program();
+  Rendered report(builder);
+  nlohmann::json json = report.json(write_summary_json, report.summary);
+  EXPECT_EQ(json["functions"].size(), 24);
+  EXPECT_EQ(json["functions"][1],
+            R"({"name": "alpha", "module": "app", "self_pct": 0, "total_pct": 60,
+      "self_ns": 0, "total_ns": 600, "body_pct": 60, "inlined": false})"_json);
+  EXPECT_EQ(json["truncated"], false);
+  for (const char* list : {"warnings", "zones", "kernels"}) EXPECT_EQ(json[list], "[]"_json);
+
+  report.top = 2;
+  json = report.json(write_summary_json, report.summary);
+  EXPECT_EQ(json["functions"].size(), 2);
+  EXPECT_EQ(json["truncated"], true);
+}
+
+TEST(SummaryJson, HasNullTimesForOtherUnits) {
+  Rendered report(TraceBuilder{}.metric("space", Unit::kBytes).sample("f", 0, 64));
+  const nlohmann::json function = report.json(write_summary_json, report.summary)["functions"][0];
+  EXPECT_EQ(function.at("self_pct"), 100);
+  EXPECT_EQ(function.at("self_ns"), nullptr);
+}
+
+TEST(SummaryJson, IsValidWhateverTheNamesAndValues) {
+  Rendered report(TraceBuilder{}.zone("\"\\\n\xff é", 0, 1).counter("c", 0, NAN));
+  nlohmann::json json = report.json(write_summary_json, report.summary);
+  EXPECT_EQ(json["zones"][0]["name"], "\"\\\n\uFFFD é");
+  EXPECT_EQ(json["counters"][0].at("mean"), nullptr);
+}
+
+TEST(Warnings, NameEverythingThatIsMissing) {
+  TraceBuilder builder;
+  builder.sample("libx.so`libx.so+0x10", 0, 10, sample_flag::kCut | sample_flag::kGuessed);
+  builder.catalog().locations.edit(LocationId{}).frames[0].unnamed = true;
+  builder.info().complete = false;
+  builder.info().add_loss("samples", 3, "why");
+  Rendered report(builder);
+  for (const nlohmann::json& json :
+       {report.json(write_info_json), report.json(write_summary_json, report.summary)}) {
+    EXPECT_EQ(json.at("complete"), false);
+    EXPECT_THAT(warning_codes(json), testing::ElementsAre("incomplete", "loss", "cut_stacks",
+                                                          "guessed_stacks", "unnamed_code"));
+    EXPECT_THAT(json["warnings"][4]["message"].get<std::string>(),
+                ContainsRegex("libx.so.*sonde symbolize 'my app.sonde'"));
+  }
+}
+
+TEST(Info, CountsEventsAndShowsTheCrash) {
+  TraceBuilder builder;
+  builder.process(7, "app")
+      .sample("f", 0, 5, sample_flag::kCut)
+      .zone("z", 0, 9)
+      .crash(SIGSEGV, "main@3|f@9", 9);
+  Rendered report(builder);
+  nlohmann::json json = report.json(write_info_json);
+  EXPECT_EQ(json["duration_ns"], 9);
+  EXPECT_EQ(json["processes"],
+            R"([{"pid": 7, "name": "app", "parent_pid": 0, "command": "", "cpu_ns": 5,
+      "samples": 1, "cut_samples": 1, "guessed_samples": 0, "zones": 1}])"_json);
+  EXPECT_EQ(json["crashes"][0]["stack"][0],
+            R"({"name": "f", "module": "app", "file": "/src/app.cpp",
+      "line": 9, "inlined": true})"_json);
+  EXPECT_THAT(report.text(write_info_text), HasSubstr("SIGSEGV at address 0x0 in app (7)"));
+}
+
+TEST(Reports, TakeATraceWithNothingInIt) {
+  TraceBuilder builder;
+  Rendered report(builder);
+  EXPECT_THAT(report.text(write_run_summary, report.summary, 0), HasSubstr("0 samples"));
+  EXPECT_THAT(report.text(write_summary_text, report.summary, no_source), HasSubstr("0 samples"));
+  EXPECT_EQ(report.json(write_info_json)["processes"], "[]"_json);
+}
+
+}  // namespace
+}  // namespace sonde
