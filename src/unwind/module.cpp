@@ -18,10 +18,10 @@ bool has_go_note(std::span<const uint8_t> notes) {
 }
 
 bool is_in_entry_code(const Module& module, uint64_t address) {
-  // glibc's loader has made its last call by then, and musl's _start its only one.
-  constexpr uint64_t kEntryCodeBytes = 64;
-  // Where the entry has an FDE of its own, what follows it is some other function.
-  return module.entry != 0 && address - module.entry < kEntryCodeBytes &&
+  // Room for glibc's loader to make its last call, also where it first sets up a shadow stack.
+  constexpr uint64_t kEntryCodeBytes = 160;
+  // In Go, and where the entry has an FDE of its own, what follows it is some other function.
+  return module.entry != 0 && !module.is_go && address - module.entry < kEntryCodeBytes &&
          !find_fde(module.table, module.entry);
 }
 

@@ -42,6 +42,15 @@ TEST(Walk, TakesAZeroFramePointerForARootOnlyInGo) {
   }
 }
 
+TEST(Walk, TakesCodeAfterTheEntryForARootOnlyIfTheEntryHasNoTableEither) {
+  FakeSpace space;
+  const uint64_t function_end = FakeSpace::kFunction + 0x1000;
+  space.module.entry = function_end;
+  EXPECT_TRUE(walk_fake(space, function_end + 8).reached_root);
+  space.module.entry = function_end - 8;
+  EXPECT_FALSE(walk_fake(space, function_end + 8).reached_root);
+}
+
 TEST(Walk, KnowsGoByItsNote) {
   const Bytes gnu = {4, 0, 0, 0, 1, 0, 0, 0, 3, 0, 0, 0, 'G', 'N', 'U', 0, 9, 0, 0, 0};
   Bytes both = gnu;

@@ -28,6 +28,13 @@ std::optional<GElf_Shdr> find_section_header(Elf* elf, std::string_view name) {
   return std::nullopt;
 }
 
+bool lists_needed_library(std::span<const uint8_t> dynamic_segment) {
+  for (unwind::ByteReader reader(dynamic_segment); !reader.empty();) {
+    if (reader.fixed<Elf64_Dyn>().d_tag == DT_NEEDED) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::unique_ptr<ElfImage> ElfImage::open(const std::string& path) {
@@ -65,6 +72,8 @@ bool ElfImage::load() {
     return false;
 
   std::optional<uint64_t> table_header_address;
+  bool has_loader = false;
+  bool needs_libraries = false;
   GElf_Phdr segment;
   for (int i = 0; gelf_getphdr(elf_, i, &segment) != nullptr; ++i) {
     unwind::ByteReader reader({file, size_bytes});
@@ -78,9 +87,14 @@ bool ElfImage::load() {
       table_header_address = segment.p_vaddr;
     } else if (segment.p_type == PT_NOTE) {
       module_.is_go |= unwind::has_go_note(bytes);
+    } else if (segment.p_type == PT_INTERP) {
+      has_loader = true;
+    } else if (segment.p_type == PT_DYNAMIC) {
+      needs_libraries = lists_needed_library(bytes);
     }
   }
-  module_.entry = header->e_entry;
+  // Older linkers give a library an entry too, at which nothing ever starts.
+  if (has_loader || !needs_libraries) module_.entry = header->e_entry;
   load_table(table_header_address);
 
   const void* id = nullptr;
