@@ -8,14 +8,8 @@ foreach(program outside_static outside_dynamic)
   sonde_set_warnings(${program})
 endforeach()
 
-include(${PROJECT_SOURCE_DIR}/src/record/outside/sources.cmake)
-list(TRANSFORM outside_sources PREPEND ${PROJECT_SOURCE_DIR}/src/record/)
 sonde_test(outside SOURCES file_space_test.cpp outside_sampler_test.cpp thread_ledger_test.cpp
-  USES outside_code)
-add_library(outside_code STATIC ${outside_sources})
-target_link_libraries(outside_code PUBLIC sonde_model sonde_unwind PkgConfig::libdw)
-sonde_set_warnings(outside_code)
-set_target_properties(outside_code PROPERTIES UNITY_BUILD ON)
+  USES sonde_record PkgConfig::libdw)
 add_dependencies(outside_test outside_static outside_dynamic)
 target_compile_definitions(outside_test PRIVATE STATIC_PROGRAM="$<TARGET_FILE:outside_static>"
                                                 DYNAMIC_PROGRAM="$<TARGET_FILE:outside_dynamic>")

@@ -251,7 +251,9 @@ class OutsideSampler::State {
     for (auto& [tid, thread] : threads_) {
       while (const auto entry = thread.ring.list_next()) pending.emplace_back(*entry, &thread);
     }
-    std::ranges::stable_sort(pending, {}, [](const auto& item) { return item.first.time_ns; });
+    std::ranges::sort(pending, {}, [](const auto& item) {
+      return std::pair(item.first.time_ns, item.first.position);
+    });
     for (const auto& [entry, thread] : pending) {
       take_record(*thread, thread->ring.read(entry.position), entry.time_ns);
     }
