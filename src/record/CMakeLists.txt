@@ -1,5 +1,3 @@
-include(outside/sources.cmake OPTIONAL)
-
 sonde_library(record
   SOURCES
     async_lanes.cpp
@@ -7,10 +5,17 @@ sonde_library(record
     cpu_ledger.cpp
     listener.cpp
     output_file.cpp
-    proc.cpp
+    outside/elf_image.cpp
+    outside/file_space.cpp
+    outside/outside_sampler.cpp
+    outside/process_code.cpp
+    outside/ring_budget.cpp
+    outside/sample_ring.cpp
+    outside/thread_ledger.cpp
     process_source.cpp
     process_tracks.cpp
     process_tree.cpp
+    procfs.cpp
     program.cpp
     recorder.cpp
     runtime_files.cpp
@@ -21,7 +26,6 @@ sonde_library(record
     thread_source.cpp
     tick_clock.cpp
     zone_decoder.cpp
-    ${outside_sources}
   USES
     sonde_channel
     sonde_formats

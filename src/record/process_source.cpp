@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "channel/clock.h"
-#include "record/proc.h"
+#include "record/procfs.h"
 #include "record/runtime_files.h"
 
 namespace sonde {
@@ -32,6 +32,20 @@ std::string_view why_no_runtime(Injection injection) {
     default:
       return "did not start sonde's runtime";
   }
+}
+
+bool has_runtime_mapped(int pid) {
+  return std::ranges::any_of(procfs::executable_mappings(pid), [](const procfs::MapsEntry& entry) {
+    return entry.name.find(kCoreLibrary) != std::string::npos;
+  });
+}
+
+std::string file_name(const std::string& path) { return std::filesystem::path(path).filename(); }
+
+// Whether it matters that the program ended without a word. `ldd` asks loaders to check a file.
+bool is_worth_reporting(const ExpectedProgram& program) {
+  return program.injection != Injection::kPreloaded &&
+         !file_name(program.path).starts_with("ld-linux");
 }
 
 }  // namespace
@@ -59,7 +73,7 @@ void ProcessSource::add_thread(Delivery hello) {
     }
     image_ = message.image;
     const std::string name =
-        is_main ? std::string(field_text(message.thread_name)) : proc::thread_name(pid_, pid_);
+        is_main ? std::string(field_text(message.thread_name)) : procfs::thread_name(pid_, pid_);
     tracks_.set_program(name, hello.text);
   }
 
@@ -91,9 +105,8 @@ void ProcessSource::expect(ExpectedProgram program) {
   if (program.injection != Injection::kListing) expected_ = std::move(program);
   if (expected_ && !image_ && !without_runtime_) {
     const bool is_known = !expected_->path.empty();
-    tracks_.set_program(is_known ? std::filesystem::path(expected_->path).filename().string()
-                                 : proc::thread_name(pid_, pid_),
-                        is_known ? expected_->path : proc::command_line(pid_));
+    tracks_.set_program(is_known ? file_name(expected_->path) : procfs::thread_name(pid_, pid_),
+                        is_known ? expected_->path : procfs::command_line(pid_));
   }
 }
 
@@ -110,6 +123,10 @@ uint64_t ProcessSource::drain() {
   });
   tracks_.lanes().finish_round(*this);
 
+  if (outside_ && !outside_->poll(*this)) {  // It has ended, or called `exec`.
+    close_program(channel::monotonic_ns());
+    expected_ = ExpectedProgram{channel::monotonic_ns()};
+  }
   if (expected_) give_up_waiting();
   return words;
 }
@@ -120,7 +137,7 @@ void ProcessSource::refresh() {
 
 void ProcessSource::close(int64_t end_ns) {
   close_program(end_ns);
-  if (expected_ && !expected_->path.empty() && expected_->injection != Injection::kPreloaded) {
+  if (expected_ && is_worth_reporting(*expected_)) {
     without_runtime_ = std::exchange(expected_, std::nullopt);
     outside_failure_ = "it ended too soon";
     report_missing_runtime();
@@ -129,7 +146,7 @@ void ProcessSource::close(int64_t end_ns) {
 }
 
 std::vector<int> ProcessSource::tids() const {
-  if (without_runtime_) return proc::threads(pid_);
+  if (without_runtime_) return procfs::thread_ids(pid_);
   std::vector<int> tids;
   for (const auto& thread : threads_) tids.push_back(thread->is_main() ? pid_ : thread->tid());
   return tids;
@@ -165,6 +182,8 @@ void ProcessSource::close_program(int64_t end_ns) {
   for (const auto& thread : threads_) close_thread(*thread, end_ns);
   threads_.clear();
   tracks_.lanes().close(end_ns, *this);
+  if (outside_) outside_->finish(*this);
+  outside_.reset();
   if (without_runtime_) report_missing_runtime();
 }
 
@@ -176,17 +195,29 @@ void ProcessSource::give_up_waiting() {
   const int64_t now_ns = channel::monotonic_ns();
   const int64_t waited_ns = now_ns - expected_->since_ns;
   if ((expected_->injection == Injection::kPreloaded && waited_ns < kLoaderStartNs) ||
-      (waited_ns < kPatienceNs && proc::maps_file_named(pid_, kCoreLibrary))) {
+      (waited_ns < kPatienceNs && has_runtime_mapped(pid_))) {
     return;
   }
-  const std::string command_line = proc::command_line(pid_);
+  const std::string command_line = procfs::command_line(pid_);
   if (command_line.empty()) return;  // It is ending, or in the middle of `exec`.
 
   // A process that has reported in since it was found has an adapter, whose rings stay.
   if (!expected_->path.empty()) close_program(now_ns);
   without_runtime_ = std::exchange(expected_, std::nullopt);
-  tracks_.set_program(proc::thread_name(pid_, pid_), command_line);
+  tracks_.set_program(procfs::thread_name(pid_, pid_), command_line);
   outside_failure_ = "that needs perf events";
+  if (recording_.settings.sampler != Sampler::kPerf) return;
+  try {
+    outside_ = std::make_unique<OutsideSampler>(
+        pid_, recording_.settings.period_ns, recording_.catalog, recording_.info,
+        [this](int tid, std::string_view name) {
+          return tracks_.begin_thread(tid, tid == pid_, name);
+        },
+        main_accounted_ns_);
+    outside_failure_.clear();
+  } catch (const Error& error) {
+    outside_failure_ = error.what();
+  }
 }
 
 void ProcessSource::report_missing_runtime() {
@@ -196,7 +227,7 @@ void ProcessSource::report_missing_runtime() {
   const Catalog& catalog = recording_.catalog;
   std::string name = program.path.empty()
                          ? std::string(catalog.text(catalog.processes[tracks_.id()].name))
-                         : std::filesystem::path(program.path).filename().string();
+                         : file_name(program.path);
   auto& named = recording_.programs_without_runtime;
   if (named.size() < kMaxNamed) named.insert(name);
   if (!named.contains(name)) name = "another program";
@@ -219,10 +250,10 @@ void ProcessSource::report_missing_runtime() {
 // The process's own clock also has its exit, threads that were never attached, and the last
 // moments of those that it did not wait for. It is gone once the parent has reaped the process.
 void ProcessSource::account_for_rest(int64_t end_ns) {
-  const std::optional<channel::CpuTimes> cpu = proc::cpu_times(pid_);
-  if (!cpu || cpu->total_ns <= accounted_ns_) return;
-  const int64_t rest_ns = cpu->total_ns - accounted_ns_;
-  const int64_t kernel_ns = std::clamp<int64_t>(cpu->system_ns - kernel_ns_, 0, rest_ns);
+  const int64_t rest_ns = procfs::process_cpu_ns(pid_).value_or(0) - accounted_ns_;
+  if (rest_ns <= 0) return;
+  const int64_t system_ns = procfs::process_status(pid_).value_or(procfs::ThreadStatus{}).kernel_ns;
+  const int64_t kernel_ns = std::clamp<int64_t>(system_ns - kernel_ns_, 0, rest_ns);
   end_ns = std::max(end_ns, main_free_ns_);
   recording_.add_remainder(end_ns, kKernelFrame, kernel_ns);
   recording_.add_remainder(end_ns, kNotSampledFrame, rest_ns - kernel_ns);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "record/listener.h"
+#include "record/outside/outside_sampler.h"
 #include "record/process_tracks.h"
 #include "record/thread_source.h"
 
@@ -58,6 +59,7 @@ class ProcessSource final : private EventSink {
   std::optional<ExpectedProgram> expected_;
 
   std::optional<ExpectedProgram> without_runtime_;  // The program that is running, if it has none.
+  std::unique_ptr<OutsideSampler> outside_;
   std::string outside_failure_;
 
   int64_t main_free_ns_ = 0;       // Events of the main thread's next source start after this.

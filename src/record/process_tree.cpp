@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "record/proc.h"
+#include "record/procfs.h"
 
 namespace sonde {
 namespace {
@@ -63,7 +63,7 @@ uint64_t ProcessTree::poll() {
 void ProcessTree::refresh() {
   for (auto& [pid, process] : members_) {
     process.source->refresh();
-    if (!process.handle && !proc::is_running(pid)) process.has_ended = true;
+    if (!process.handle && !procfs::is_running(pid)) process.has_ended = true;
   }
   const int64_t forget_before_ns = channel::monotonic_ns() - 10 * kSecond;
   absl::erase_if(ended_ns_, [&](const auto& entry) { return entry.second < forget_before_ns; });
@@ -74,7 +74,7 @@ std::vector<int> ProcessTree::close(int64_t end_ns) {
   poll();
   std::vector<int> running;
   for (auto& [pid, process] : members_) {
-    if (!process.has_ended && proc::is_running(pid)) running.push_back(pid);
+    if (!process.has_ended && procfs::is_running(pid)) running.push_back(pid);
     close_member(process, end_ns);
   }
   members_.clear();
@@ -85,7 +85,7 @@ ProcessTree::Member& ProcessTree::member(int pid, int parent_pid) {
   Member& process = members_[pid];
   if (!process.source) {
     process.source = std::make_unique<ProcessSource>(recording_, pid, parent_pid, sink_);
-    process.handle = proc::open_process(pid);
+    process.handle = procfs::open_process(pid);
     process.has_ended = !process.handle && errno == ESRCH;
     if (process.handle) watch(fd(), process.handle.get(), pid);
   }
@@ -116,8 +116,10 @@ void ProcessTree::route(Delivery delivery) {
   const int pid = delivery.pid;
   const bool shares_namespace = message.pid == pid;
   const auto sender = [&]() -> ProcessSource& {
-    const int parent_pid = shares_namespace ? message.parent_pid
-                                            : proc::status(pid).value_or(proc::Status{}).parent_pid;
+    const int parent_pid =
+        shares_namespace
+            ? message.parent_pid
+            : procfs::thread_status(pid, pid).value_or(procfs::ThreadStatus{}).parent_pid;
     return *member(pid, parent_pid).source;
   };
   const auto program = [&] {
@@ -167,8 +169,8 @@ void ProcessTree::find_children() {
     const auto [pid, tid] = threads_to_search_.front();
     threads_to_search_.pop_front();
     if (!members_.contains(pid)) continue;
-    for (const int child : proc::children(pid, tid)) {
-      if (!members_.contains(child) && proc::is_running(child)) {
+    for (const int child : procfs::children(pid, tid)) {
+      if (!members_.contains(child) && procfs::is_running(child)) {
         expect(child, pid, {channel::monotonic_ns()});
       }
     }

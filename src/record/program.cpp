@@ -13,7 +13,7 @@
 
 #include "base/units.h"
 #include "channel/injection.h"
-#include "record/proc.h"
+#include "record/procfs.h"
 
 namespace sonde {
 namespace {
@@ -55,7 +55,7 @@ void raise_descriptor_limit() {
 class Family {
  public:
   void add(int pid) {
-    if (!members_.contains(pid)) members_.emplace(pid, proc::open_process(pid));
+    if (!members_.contains(pid)) members_.emplace(pid, procfs::open_process(pid));
   }
 
   void add_descendants() {
@@ -64,8 +64,8 @@ class Family {
     while (!unvisited.empty()) {
       const int pid = unvisited.back();
       unvisited.pop_back();
-      for (const int tid : proc::threads(pid)) {
-        for (const int child : proc::children(pid, tid)) {
+      for (const int tid : procfs::thread_ids(pid)) {
+        for (const int child : procfs::children(pid, tid)) {
           if (!members_.contains(child)) unvisited.push_back(child);
           add(child);
         }
@@ -87,7 +87,7 @@ class Family {
   bool prune() {
     std::erase_if(members_, [](const auto& member) {
       pollfd ended{.fd = member.second.get(), .events = POLLIN};
-      return member.second ? poll(&ended, 1, 0) == 1 : !proc::is_running(member.first);
+      return member.second ? poll(&ended, 1, 0) == 1 : !procfs::is_running(member.first);
     });
     return !members_.empty();
   }

@@ -1,6 +1,8 @@
 #include "record/recorder.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -118,7 +120,16 @@ class Supervisor {
   int64_t interrupt_ends_ns_ = kNever;
 };
 
+// A standard stream that is closed would give its number to the trace, and messages would go there.
+// The stand-ins close on `exec`, so the program finds the streams as they were.
+void hold_closed_streams() {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
+}
+
 void record_program(const RecordOptions& options, RecordResult& result) {
+  hold_closed_streams();
   Program program(options.command);
   const RuntimeFiles files;
   OutputFile output(options.output_path, options.command.front());

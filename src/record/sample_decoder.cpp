@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "base/units.h"
-#include "record/proc.h"
+#include "record/procfs.h"
 
 namespace sonde {
 namespace {
@@ -19,12 +19,16 @@ constexpr size_t kMaxCrashes = 100;
 
 // The loader knows a file by the name that it was opened with, which may be a link, or relative to
 // a folder that the program has left, or only meaningful in the program.
-std::string real_module_path(const std::string& loaded_as, int pid, uint64_t address) {
+std::string real_module_path(const std::string& loaded_as, int pid,
+                             const channel::ModuleRecord& module) {
   if (loaded_as.starts_with('[')) return loaded_as;
   std::error_code error;
   const std::filesystem::path path = std::filesystem::canonical(loaded_as, error);
   if (!error && !loaded_as.starts_with("/proc/")) return path;
-  return proc::mapped_file(pid, address).value_or(loaded_as);
+  for (const procfs::MapsEntry& entry : procfs::executable_mappings(pid)) {
+    if (entry.start >= module.start && entry.start < module.end) return entry.name;
+  }
+  return loaded_as;
 }
 
 }  // namespace
@@ -83,7 +87,7 @@ bool SampleDecoder::take_module(Words record) {
     return false;
   }
   const std::string path =
-      real_module_path(std::string(view->tail.substr(0, module.path_size)), pid_, module.start);
+      real_module_path(std::string(view->tail.substr(0, module.path_size)), pid_, module);
   const std::string build_id = absl::BytesToHexString(
       {reinterpret_cast<const char*>(module.build_id.data()), module.build_id_size});
 

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include <cmath>
-#include <cstdlib>
 #include <ctime>
 
 #include "base/file.h"
 #include "base/units.h"
 #include "channel/sampling_event.h"
+#include "record/procfs.h"
 
 namespace sonde {
 namespace {
@@ -37,8 +37,7 @@ int try_event(int64_t period_ns) {
 }
 
 void explain_denial(int error, SamplerPlan& plan) {
-  const std::string setting = read_file("/proc/sys/kernel/perf_event_paranoid").value_or("");
-  const long paranoid = std::strtol(setting.c_str(), nullptr, 10);
+  const int64_t paranoid = procfs::kernel_setting("perf_event_paranoid").value_or(0);
   const std::string lower_setting = "run 'sudo sysctl kernel.perf_event_paranoid=2'";
   if (error == EINVAL || error == E2BIG) {
     plan.obstacle = "this kernel's perf events are too old";

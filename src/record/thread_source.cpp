@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "channel/clock.h"
-#include "record/proc.h"
+#include "record/procfs.h"
 
 namespace sonde {
 namespace {
@@ -112,7 +112,7 @@ int64_t ThreadSource::close(int64_t end_ns) {
 void ThreadSource::refresh() {
   report_drops();
   if (std::exchange(was_active_, false) && shares_namespace_) {
-    process_.observe_name(tid_, proc::thread_name(pid_, tid_));
+    process_.observe_name(tid_, procfs::thread_name(pid_, tid_));
   }
 }
 

@@ -6,7 +6,8 @@ function(sonde_runtime_library name)
   target_link_libraries(${target} PRIVATE sonde_channel ${arg_USES})
   # Binding at load keeps the loader's lookup, and its lock, out of signal handlers.
   target_link_options(${target} PRIVATE -static-libgcc
-      LINKER:--as-needed,-z,now,-z,defs,-z,nodelete,-Bsymbolic-functions,--exclude-libs,ALL)
+      LINKER:--as-needed,-z,now,-z,defs,-z,nodelete,-Bsymbolic-functions,--exclude-libs,ALL
+      LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   set_target_properties(${target} PROPERTIES
       OUTPUT_NAME sonde-${name}
       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${SONDE_RUNTIME_FOLDER}

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ctime>
 #include <map>
 #include <optional>
 #include <set>
@@ -14,11 +13,12 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "channel/clock.h"
 #include "record/outside/file_space.h"
 #include "record/outside/process_code.h"
-#include "record/outside/procfs.h"
 #include "record/outside/sample_ring.h"
 #include "record/outside/thread_ledger.h"
+#include "record/procfs.h"
 
 namespace sonde {
 namespace {
@@ -26,18 +26,6 @@ namespace {
 constexpr int64_t kSettleEveryNs = 100 * kMillisecond;
 // What perf copies by default. A shorter copy is worth a warning before it has cut any stack.
 constexpr uint32_t kUsualStackCopyBytes = 8 << 10;
-
-std::optional<int64_t> read_clock_ns(clockid_t clock) {
-  timespec time{};
-  if (clock_gettime(clock, &time) != 0) return std::nullopt;
-  return time.tv_sec * kSecond + time.tv_nsec;
-}
-
-std::optional<int64_t> read_process_cpu_ns(int pid) {
-  clockid_t clock{};
-  if (clock_getcpuclockid(pid, &clock) != 0) return std::nullopt;
-  return read_clock_ns(clock);
-}
 
 Error cannot_sample(int pid, const std::string& cause, std::string hint = {}) {
   return Error("cannot sample process " + std::to_string(pid) + ": " + cause, std::move(hint));
@@ -99,7 +87,7 @@ class OutsideSampler::State {
     read_mappings();
     if (already_accounted_ns > 0) {
       // Whoever sampled it before the `exec` also saw the threads that ended then.
-      others_cpu_ns_ += std::max<int64_t>(unclaimed_cpu_ns(read_process_cpu_ns(pid)), 0);
+      others_cpu_ns_ += std::max<int64_t>(unclaimed_cpu_ns(procfs::process_cpu_ns(pid)), 0);
     }
   }
 
@@ -187,7 +175,7 @@ class OutsideSampler::State {
     free_bytes_ -= std::min(free_bytes_, size.data_bytes);
     if (size.stack_copy_bytes <= kUsualStackCopyBytes) warn_of_lock_limit();
     push_remainder(thread, kNotSampledFrame, earlier_ns - already_accounted_ns,
-                   read_clock_ns(CLOCK_MONOTONIC).value_or(0));
+                   channel::monotonic_ns());
     threads_.emplace(tid, std::move(thread));
     return std::nullopt;
   }
@@ -205,10 +193,10 @@ class OutsideSampler::State {
   // Clocks are read before the rings are drained, and the process's before its threads'. So time
   // that passes in between is never taken for time that went unsampled.
   void update(EventSink& sink, bool last) {
-    const int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC).value_or(0);
+    const int64_t now_ns = channel::monotonic_ns();
     const bool due = last || now_ns >= next_settle_ns_;
     if (due) next_settle_ns_ = now_ns + kSettleEveryNs;
-    const auto process_cpu_ns = due && !replaced_ ? read_process_cpu_ns(pid_) : std::nullopt;
+    const auto process_cpu_ns = due && !replaced_ ? procfs::process_cpu_ns(pid_) : std::nullopt;
     for (auto& [tid, thread] : threads_) {
       if (due || thread.ended) read_times(tid, thread);
     }

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "record/outside/file_space.h"
-#include "record/outside/procfs.h"
+#include "record/procfs.h"
 
 namespace sonde {
 

@@ -7,7 +7,7 @@
 #include <bit>
 
 #include "base/units.h"
-#include "record/outside/procfs.h"
+#include "record/procfs.h"
 
 namespace sonde {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "channel/sampling_event.h"
 #include "unwind/byte_reader.h"
 
 namespace sonde {
@@ -20,14 +20,8 @@ namespace {
 using unwind::ByteReader;
 
 perf_event_attr stack_copy_attributes(int64_t period_ns, uint32_t stack_copy_bytes) {
-  perf_event_attr attributes{};
-  attributes.size = sizeof attributes;
-  attributes.type = PERF_TYPE_SOFTWARE;
-  attributes.config = PERF_COUNT_SW_TASK_CLOCK;
-  attributes.sample_period = static_cast<uint64_t>(period_ns);
-  attributes.exclude_kernel = 1;  // All that an ordinary user may ask for.
-  attributes.exclude_hv = 1;
-  attributes.remove_on_exec = 1;
+  perf_event_attr attributes = channel::sampling_event(period_ns);
+  attributes.disabled = 0;
   attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
 
@@ -82,9 +76,7 @@ std::variant<SampleRing, SampleRing::Failure> SampleRing::open(int tid, int64_t 
   // The user's other processes draw on the same allowance, so only trying tells what is left.
   for (; ring_bytes >= kSmallestRingBytes; ring_bytes /= 2) {
     const RingSize size = fit_stack_copy(ring_bytes, period_ns);
-    perf_event_attr attributes = stack_copy_attributes(period_ns, size.stack_copy_bytes);
-    UniqueFd fd(static_cast<int>(
-        syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+    UniqueFd fd(channel::open_event(stack_copy_attributes(period_ns, size.stack_copy_bytes), tid));
     if (!fd) return Failure{errno, false};
     try {
       Mapping mapping(fd.get(), getpagesize() + ring_bytes, Mapping::Access::kReadWrite);

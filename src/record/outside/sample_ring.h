@@ -10,8 +10,8 @@
 
 #include "base/file.h"
 #include "base/mapping.h"
-#include "record/outside/procfs.h"
 #include "record/outside/ring_budget.h"
+#include "record/procfs.h"
 #include "unwind/arch.h"
 
 namespace sonde {

@@ -1,4 +1,5 @@
-// What /proc says about another process. Each answer is empty once the process or thread is gone.
+// What the kernel says about another process, mostly through /proc. Each answer is empty once the
+// process or thread is gone.
 #pragma once
 
 #include <cstdint>
@@ -6,11 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
+
 namespace sonde::procfs {
 
 struct ThreadStatus {
   std::string name;
   bool exiting = false;  // Also true of a zombie.
+  int parent_pid = 0;
   // In steps of 10 ms, and split by where the kernel's tick found the thread.
   int64_t user_ns = 0;
   int64_t kernel_ns = 0;
@@ -28,7 +32,18 @@ struct MapsEntry {
 // "/proc/PID/`name`".
 std::string path_of(int pid, const std::string& name);
 
+// With the times of all its threads, living and ended, and otherwise of its main thread.
+std::optional<ThreadStatus> process_status(int pid);
+// To the nanosecond. A zombie still has it.
+std::optional<int64_t> process_cpu_ns(int pid);
+bool is_running(int pid);
+std::string command_line(int pid);  // Each word ends in a zero byte.
+// A handle that names one process for ever, and is readable once it has ended.
+UniqueFd open_process(int pid);
+
 std::vector<int> thread_ids(int pid);
+std::vector<int> children(int pid, int tid);
+std::string thread_name(int pid, int tid);
 std::optional<ThreadStatus> thread_status(int pid, int tid);
 // The thread's CPU time to the nanosecond, where the kernel keeps that.
 std::optional<int64_t> thread_cpu_ns(int pid, int tid);
