@@ -96,6 +96,11 @@ class Trace:
     def zone_counts(self, *options):
         return {name: zone["count"] for name, zone in self.zones(*options).items()}
 
+    def pids(self):
+        """As text, with the launched program's first."""
+        parents = {process["pid"]: process["parent_pid"] for process in self.info["processes"]}
+        return [str(pid) for pid in sorted(parents, key=lambda pid: parents[pid] in parents)]
+
     def warnings(self):
         return {warning["code"]: warning["message"] for warning in self.info["warnings"]}
 

@@ -17,9 +17,9 @@ def names(trace):
 
 def test_a_forked_child_has_its_own_samples(record, sampler):
     trace = record(STACKS, "forks", options=sampler)
-    parent, child = (process["pid"] for process in trace.info["processes"])
-    assert trace.total_ms("forked_child", "--process", str(child)) == about(200)
-    assert trace.total_ms("forks", "--process", str(parent)) == about(100)
+    parent, child = trace.pids()
+    assert trace.total_ms("forked_child", "--process", child) == about(200)
+    assert trace.total_ms("forks", "--process", parent) == about(100)
 
 
 def test_a_process_keeps_its_time_and_takes_its_last_name_through_exec(record, sampler):

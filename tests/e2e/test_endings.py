@@ -155,7 +155,7 @@ def test_a_full_disk_stops_the_recording_and_not_the_program():
     mount = "mount -t tmpfs -o size=64k tmpfs small"
     if run(*private, mount).returncode:
         pytest.skip("cannot mount a small file system in a namespace here")
-    work = f"\"{STACKS}\" plain 500; \"{MARKED}\" distinct 300000; echo survived"
+    work = f'"{STACKS}" plain 500; "{MARKED}" distinct 300000; echo survived'
     result = run(*private, f"{mount}; \"{SONDE}\" -o small/t sh -c '{work}'; cp small/t t")
     assert result.stdout == "survived\n"
     assert "No space left on device" in result.stderr

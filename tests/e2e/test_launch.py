@@ -121,7 +121,11 @@ def test_sonde_records_sonde(record):
 @pytest.mark.parametrize("library", ["libsonde-core.so", "libsonde-nvtx.so"])
 def test_the_runtime_needs_only_the_c_library_and_exports_no_cpp(library):
     path = BUILD / "lib" / "sonde" / library
-    needed = [line.split()[1] for line in run("objdump", "-p", path).stdout.split("\n") if "NEEDED" in line]
+    needed = [
+        line.split()[1]
+        for line in run("objdump", "-p", path).stdout.split("\n")
+        if "NEEDED" in line
+    ]
     assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2", "libsonde-core.so"}
     exported = run("nm", "-D", "--defined-only", "--format=just-symbols", path).stdout.split()
     assert exported

@@ -163,7 +163,10 @@ def test_a_child_under_its_own_filter_falls_back_alone(record):
 def test_a_sanitized_program_runs_and_is_sampled(record, sanitizer):
     source = os.path.join(os.path.dirname(__file__), "..", "programs", "stacks.c")
     flags = ("-O1", "-g", "-D_GNU_SOURCE", "-pthread", f"-fsanitize={sanitizer}")
-    if run("cc", *flags, source, "-o", "checked").returncode or run("./checked", "forks").returncode:
+    if (
+        run("cc", *flags, source, "-o", "checked").returncode
+        or run("./checked", "forks").returncode
+    ):
         pytest.skip(f"-fsanitize={sanitizer} does not work on this machine")
     trace = record("./checked", "forks", options=["--no-summary"])
     assert trace.result.stderr == ""

@@ -43,7 +43,13 @@ def test_the_header_does_nothing_without_sonde():
 
 @pytest.mark.parametrize(
     "flags",
-    ["-x c -std=c99", "-x c++ -std=c++11", "-x c -static", "-x c++ -DSONDE_DISABLE", "-x c -no-pie"],
+    [
+        "-x c -std=c99",
+        "-x c++ -std=c++11",
+        "-x c -static",
+        "-x c++ -DSONDE_DISABLE",
+        "-x c -no-pie",
+    ],
 )
 def test_the_header_builds_cleanly_with_nothing_to_link(record, flags):
     source = '#include <sonde/sonde.h>\nint main(void) { SONDE_ZONE_BEGIN("z"); SONDE_ZONE_END(); }'
@@ -63,7 +69,9 @@ def test_more_zones_than_a_ring_holds(record):
 def test_a_million_distinct_names_are_kept_and_can_be_grouped(record):
     trace = record(MARKED, "distinct", 1_000_000, options=["--no-summary"])
     assert list(trace.zone_counts("--group-numbers").values()) == [1_000_000]
-    assert sonde("summary", trace.path, "--json", "--top", "0").stdout.count('"request ') == 1_000_000
+    assert (
+        sonde("summary", trace.path, "--json", "--top", "0").stdout.count('"request ') == 1_000_000
+    )
 
 
 def test_a_hostile_name_stays_text(record):
@@ -75,7 +83,7 @@ def test_a_hostile_name_stays_text(record):
 
 def test_children_of_a_threaded_program_have_their_own_zones(record):
     trace = record(MARKED, "forks_threaded")
-    parent, *children = (str(process["pid"]) for process in trace.info["processes"])
+    parent, *children = trace.pids()
     assert len(children) == 20
     for child in children:
         assert trace.zone_counts("--process", child) == {"tick": 100}
@@ -85,7 +93,7 @@ def test_children_of_a_threaded_program_have_their_own_zones(record):
 
 def test_the_child_of_a_raw_fork_has_its_own_zones(record):
     trace = record(MARKED, "forks_raw")
-    counts = [trace.zone_counts("--process", str(p["pid"])) for p in trace.info["processes"]]
+    counts = [trace.zone_counts("--process", pid) for pid in trace.pids()]
     assert counts == [{"tick": 20}, {"tick": 7}]
 
 

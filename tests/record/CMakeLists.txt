@@ -1,0 +1,3 @@
+sonde_test(record
+  SOURCES command_text_test.cpp cpu_ledger_test.cpp decoders_test.cpp tick_clock_test.cpp
+  USES sonde_record)
