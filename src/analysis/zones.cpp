@@ -9,7 +9,9 @@ ZoneFold::ZoneFold(const Catalog& catalog, const SiteNames& names, Partition par
       names_(names),
       partition_(partition),
       sites_(catalog.sites.size()),
-      tracks_(catalog.tracks.size()) {}
+      tracks_(catalog.tracks.size()) {
+  group_index_.reserve(sites_.size());
+}
 
 // Recursion is told by `Group::open`, which holds the counts of one track at a time: a table for
 // each track would cost names times tracks.
@@ -54,13 +56,19 @@ void ZoneFold::consume(const TrackBatch& batch) {
       const SiteCache& site = sites[index_of(edge.site())];
       if (site.part != part) [[unlikely]]
         look_up(edge.site(), part);
+      Group& group = *site.group;
+      // Most zones hold no other, and need never be on the stack.
+      if (row + 1 < size && edges[row + 1] == ZoneEdge::end()) {
+        last_ns = static_cast<uint64_t>(times[++row]);
+        group.add_leaf(last_ns - now_ns);
+        continue;
+      }
       if (top == last_slot) [[unlikely]] {
         const size_t slots = track.stack.size();
         track.stack.resize(slots * 2);
         top = &track.stack[slots - 1];
         last_slot = &track.stack.back();
       }
-      Group& group = *site.group;
       *++top = {.group = &group, .start_ns = now_ns};
       if (group.open++ == 0) group.total_ns -= now_ns;
       continue;

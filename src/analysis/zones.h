@@ -45,6 +45,12 @@ class ZoneFold final : public EventSink {
     uint32_t part = 0;
     Distribution durations;
     SiteId site{};
+
+    void add_leaf(uint64_t duration_ns) {
+      self_ns += duration_ns;
+      total_ns += open == 0 ? duration_ns : 0;
+      durations.add(duration_ns);
+    }
   };
   struct OpenZone {
     Group* group = nullptr;

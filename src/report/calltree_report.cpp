@@ -88,8 +88,7 @@ void write_calltree_text(Output& out, const Subject& subject, const ShownTree& t
                        tree.inverted ? "callers" : "callees");
   }
   if (tree.view.truncated)
-    note +=
-        (note.empty() ? "" : " ") + std::string("Some are hidden by --min-pct, --depth or --top.");
+    note += (note.empty() ? "" : " ") + std::string("--min-pct, --depth or --top hid some.");
   Lines notes = paragraph(screen, Tone::kFaint, note);
   append(notes, warning_lines(screen, subject));
   write_section(out, notes);

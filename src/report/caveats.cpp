@@ -4,11 +4,13 @@
 
 #include "analysis/functions.h"
 #include "base/units.h"
+#include "report/text.h"
 
 namespace sonde {
 namespace {
 
 constexpr double kNotableUnnamedPct = 5;
+constexpr std::string_view kCommandCue = "run: sonde ";
 
 std::string share_of_stacks(uint64_t count, const Profile& profile) {
   return fmt::format(
@@ -32,13 +34,11 @@ std::string how_to_get_names(const Subject& subject, const Module& module) {
     return "have its runtime write a perf map (node --perf-basic-prof, java "
            "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit) and record again";
   }
-  const std::string symbolize = subject.command("symbolize");
   if (module.symbols == SymbolSource::kMissing) {
-    return fmt::format("its file was not found; run: {} --symbol-dir DIR", symbolize);
+    return "its file was not found; run: " + subject.command("symbolize") + " --symbol-dir DIR";
   }
-  return fmt::format(
-      "install its -dbgsym package and run: {} (or add --symbol-dir DIR or --debuginfod)",
-      symbolize);
+  return "install its -dbgsym package (or pass --symbol-dir DIR or --debuginfod) and run: " +
+         subject.command("symbolize");
 }
 
 void add_name_warnings(const Subject& subject, std::vector<Warning>& warnings) {
@@ -89,7 +89,15 @@ std::vector<Warning> warnings_about(const Subject& subject) {
 Lines warning_lines(const Screen& screen, const Subject& subject) {
   Lines lines;
   for (const Warning& warning : warnings_about(subject)) {
-    append(lines, paragraph(screen, Tone::kWarning, "Warning: " + warning.message));
+    // A command at the end is for copying, so it is not broken.
+    const std::string text = "Warning: " + warning.message;
+    const size_t cue = text.find(kCommandCue);
+    const size_t end = cue == std::string::npos ? text.size() : text.find(' ', cue);
+    const std::string command = printable(text.substr(end));
+    Lines prose = paragraph({.columns = screen.columns}, Tone::kPlain, text.substr(0, end));
+    if (display_width(prose.back() + command) > screen.columns) prose.emplace_back(" ");
+    prose.back() += command;
+    for (const std::string& line : prose) lines.push_back(paint(screen, Tone::kWarning, line));
   }
   return lines;
 }

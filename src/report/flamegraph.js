@@ -21,15 +21,19 @@ function subtreeEnd(index) {
   return end;
 }
 
-// Template arguments go first, then the start of the name, which is its outer scopes.
+// Template arguments go first, then outer scopes, then the end; but an address is told by its end.
 function fit(name, columns) {
   if (columns < 3) return "";
   for (let before; name.length > columns && name !== before; ) {
     before = name;
     name = name.replace(/(?<=\w)<[^<>]*>/g, "\0");
   }
-  const letters = Array.from(name.replaceAll("\0", "<…>"));
-  return letters.length <= columns ? letters.join("") : "…" + letters.slice(1 - columns).join("");
+  const scopes = name.replaceAll("\0", "<…>").split("::");
+  while (scopes.length > 1 && scopes.join("::").length > columns) scopes.shift();
+  const letters = Array.from(scopes.join("::"));
+  if (letters.length <= columns) return letters.join("");
+  if (name.includes("+0x")) return "…" + letters.slice(1 - columns).join("");
+  return letters.slice(0, columns - 1).join("") + "…";
 }
 
 function place(box, start, width, pageWidth) {

@@ -116,7 +116,9 @@ std::string fitted_line(const Screen& screen, Tone tone, std::string_view text) 
 
 Lines paragraph(const Screen& screen, Tone tone, std::string_view text) {
   Lines lines;
-  for (const std::string& line : wrap(printable(text), screen.columns - kGapWidth)) {
+  const std::string safe = printable(text);
+  const size_t indent = display_width(safe) > screen.columns ? kGapWidth : 0;
+  for (const std::string& line : wrap(safe, screen.columns - indent)) {
     lines.push_back(
         fitted_line(screen, tone, std::string(lines.empty() ? 0 : kGapWidth, ' ') + line));
   }

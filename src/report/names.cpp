@@ -43,9 +43,7 @@ std::string without_deep_brackets(std::string_view name, int levels) {
 }  // namespace
 
 std::string shorten_function_name(std::string_view name, size_t width) {
-  if (display_width(name) <= width) return std::string(name);
-  const std::string plain =
-      absl::StrReplaceAll(std::string(name), {{"(anonymous namespace)::", ""}});
+  std::string plain = absl::StrReplaceAll(std::string(name), {{"(anonymous namespace)::", ""}});
   if (display_width(plain) <= width) return plain;
 
   constexpr int kMostLevelsShown = 2;

@@ -66,6 +66,9 @@ Lines marks_line(const Screen& screen, const Summary& summary) {
 
 std::string next_command(const Subject& subject, const Summary& summary) {
   const Overview& overview = subject.overview;
+  if (has_many_numbered_names(summary.whole.zones)) {
+    return subject.command("summary") + " --group-numbers";
+  }
   if (!overview.crashes.empty() || overview.events.zones > 0) return subject.command("summary");
   if (overview.profile.samples == 0) return subject.command("info");
   const auto is_busy = [&](const EventCounts& process) {
@@ -77,13 +80,12 @@ std::string next_command(const Subject& subject, const Summary& summary) {
   // The next question about a hot function that many call is who calls it.
   constexpr size_t kManyFunctions = 50;
   return subject.command("calltree") +
-         (hot_bodies(summary.whole).size() > kManyFunctions ? " --inverted --min-pct 2" : "");
+         (hot_bodies(summary.whole).size() > kManyFunctions ? " --inverted --depth 4" : "");
 }
 
 Lines closing_lines(const Screen& screen, const Subject& subject, const Summary& summary,
                     uint64_t file_size_bytes) {
-  Lines lines = stand_in_notes(screen, summary.whole);
-  append(lines, warning_lines(screen, subject));
+  Lines lines = warning_lines(screen, subject);
   // These two are for copying, so they are never shortened.
   lines.push_back(
       fmt::format("Trace: {} ({})", printable(subject.path), format_size(file_size_bytes)));

@@ -1,9 +1,9 @@
 #include "report/summary_tables.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/units.h"
 #include "report/names.h"
@@ -34,6 +34,16 @@ std::span<const InlinedWeight> listed_parts(const FunctionRow& row, int64_t whol
   const auto large = std::ranges::count_if(
       parts, [&](const InlinedWeight& part) { return percent(part.self, whole) >= kLeastPct; });
   return parts.first(detail == InlinedDetail::kLargest ? std::min<size_t>(large, kMostParts) : 0);
+}
+
+// What "[kernel]" and the like mean, where they are a large part.
+std::string stand_in_note(const Function& function, double share_pct) {
+  constexpr double kLargePct = 5;
+  if (share_pct < kLargePct) return {};
+  if (function.module == kKernelFrame) return " system calls, page faults";
+  if (function.module == kStartUpFrame) return " exec and loading";
+  if (function.module == kNotSampledFrame) return " known from the CPU clock";
+  return {};
 }
 
 }  // namespace
@@ -68,8 +78,9 @@ Lines body_table(const Screen& screen, const Subject& subject, const Summary& su
     table.push_back(
         {{percent_text(row->body, whole), subject.weight_text(row->body),
           percent_text(row->total, whole), std::string(function.name), module_cell(function)}});
+    table.back().after_name = stand_in_note(function, percent(row->body, whole));
     if (detail == InlinedDetail::kSameLine) {
-      table.back().after_name = main_inlined_part(screen, summary, *row);
+      table.back().after_name += main_inlined_part(screen, summary, *row);
     }
     for (const InlinedWeight& part : listed_parts(*row, whole, detail)) {
       table.push_back(
@@ -100,21 +111,13 @@ Lines zone_table(const Screen& screen, std::span<const ZoneRow> rows) {
       std::move(table));
 }
 
-Lines stand_in_notes(const Screen& screen, const Breakdown& breakdown) {
-  constexpr double kLargePct = 10;
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kMeanings{{
-      {kKernelFrame, "CPU time in system calls and page faults"},
-      {kStartUpFrame, "CPU time from exec until sampling began, mostly loading"},
-      {kNotSampledFrame, "CPU time that the clocks show and no sample covers"},
-  }};
-  Lines lines;
-  for (const auto& [name, meaning] : kMeanings) {
-    const auto module = std::ranges::find(breakdown.modules, name, &ModuleRow::name);
-    if (module != breakdown.modules.end() && percent(module->self, breakdown.weight) >= kLargePct) {
-      append(lines, paragraph(screen, Tone::kFaint, fmt::format("{} is {}.", name, meaning)));
-    }
-  }
-  return lines;
+bool has_many_numbered_names(std::span<const ZoneRow> zones) {
+  constexpr size_t kManyRows = 20;
+  constexpr size_t kRowsThatTell = 1000;
+  zones = zones.first(std::min(zones.size(), kRowsThatTell));
+  absl::flat_hash_set<std::string> patterns;
+  for (const ZoneRow& zone : zones) patterns.insert(number_pattern(zone.name));
+  return zones.size() > kManyRows && patterns.size() * 2 <= zones.size();
 }
 
 }  // namespace sonde

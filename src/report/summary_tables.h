@@ -25,11 +25,11 @@ Lines body_table(const Screen& screen, const Subject& subject, const Summary& su
 
 Lines zone_table(const Screen& screen, std::span<const ZoneRow> rows);
 
+// Whether --group-numbers would at least halve a long list.
+bool has_many_numbered_names(std::span<const ZoneRow> zones);
+
 // The columns of a table of functions, and the cell for the last of them.
 std::vector<Column> function_columns(const Subject& subject, SortKey key);
 std::string module_cell(const Function& function);
-
-// What "[kernel]" and the like mean, where they are a large part.
-Lines stand_in_notes(const Screen& screen, const Breakdown& breakdown);
 
 }  // namespace sonde

@@ -1,4 +1,3 @@
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,14 +16,6 @@ namespace {
 constexpr size_t kUsualRows = 20;
 constexpr size_t kUsualMinorRows = 6;
 constexpr size_t kUsualCrashRows = 40;
-
-// Whether --group-numbers would at least halve a long list. Its first rows tell.
-bool has_many_numbered_names(std::span<const ZoneRow> zones) {
-  zones = zones.first(std::min<size_t>(zones.size(), 1000));
-  absl::flat_hash_set<std::string> patterns;
-  for (const ZoneRow& zone : zones) patterns.insert(number_pattern(zone.name));
-  return zones.size() > kUsualRows && patterns.size() * 2 <= zones.size();
-}
 
 class SummaryPrinter {
  public:
@@ -230,9 +221,7 @@ void write_summary_text(Output& out, const Subject& subject, const Summary& summ
     printer.print_parts();
   }
   printer.print_marks();
-  Lines notes = stand_in_notes(out.screen(), summary.whole);
-  append(notes, warning_lines(out.screen(), subject));
-  write_section(out, notes);
+  write_section(out, warning_lines(out.screen(), subject));
 }
 
 }  // namespace sonde

@@ -74,7 +74,7 @@ TEST(RunSummary, FitsOneScreenWithEverythingAtOnce) {
                            "40 of 40 stacks", "std::map<…>::insert"}) {
     EXPECT_THAT(text, HasSubstr(fact));
   }
-  EXPECT_THAT(text, EndsWith("sonde summary 'my app.sonde'\n"));
+  EXPECT_THAT(text, EndsWith("sonde summary 'my app.sonde' --group-numbers\n"));
 }
 
 TEST(SummaryJson, ListsEveryFunctionUnlessTopCutsIt) {
@@ -123,6 +123,25 @@ TEST(Warnings, NameEverythingThatIsMissing) {
     EXPECT_THAT(json["warnings"][4]["message"].get<std::string>(),
                 ContainsRegex("libx.so.*sonde symbolize 'my app.sonde'"));
   }
+}
+
+TEST(RunSummary, ExplainsALargeStandInAndKeepsACommandOnOneLine) {
+  TraceBuilder builder;
+  builder.sample("libx.so`libx.so+0x10", 0, 10).sample("[kernel]", 1, 10, sample_flag::kRemainder);
+  builder.catalog().locations.edit(LocationId{}).frames[0].unnamed = true;
+  Rendered report(builder);
+  for (report.screen.columns = 64; report.screen.columns < 100; ++report.screen.columns) {
+    const std::string text = report.text(write_run_summary, report.summary, 0);
+    EXPECT_THAT(text, HasSubstr("[kernel] system calls"));
+    EXPECT_THAT(text, HasSubstr(" sonde symbolize 'my app.sonde'\n"));
+  }
+}
+
+TEST(RunSummary, SuggestsGroupingManyNumberedZones) {
+  TraceBuilder builder;
+  for (int n = 0; n < 30; ++n) builder.zone("request " + std::to_string(n), n, n + 1);
+  Rendered report(builder);
+  EXPECT_THAT(report.text(write_run_summary, report.summary, 0), EndsWith(" --group-numbers\n"));
 }
 
 TEST(Info, CountsEventsAndShowsTheCrash) {
