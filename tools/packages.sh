@@ -15,7 +15,7 @@ packages_for() {
         libxxhash-dev nlohmann-json3-dev libcli11-dev libfmt-dev libre2-dev libabsl-dev libtbb-dev \
         libutf8proc-dev zlib1g-dev
       ;;
-    test) echo libgtest-dev libgmock-dev librapidcheck-dev python3-pytest binutils ;;
+    test) echo libgtest-dev libgmock-dev librapidcheck-dev python3-pytest binutils dwz libdebuginfod1 ;;
     format) echo git clang-format-19 black ;;
     lint) echo clang-tidy-19 shellcheck flake8 mypy ;;
     bench)

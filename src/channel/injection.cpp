@@ -14,6 +14,7 @@
 #include "channel/settings.h"
 
 // The linker's name for the ELF header of the module that this code is in.
+// NOLINTNEXTLINE(readability-identifier-naming): the name is the linker's.
 extern "C" __attribute__((visibility("hidden"))) const ElfW(Ehdr) __ehdr_start;
 
 namespace sonde::channel {

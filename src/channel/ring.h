@@ -73,7 +73,7 @@ class RingWriter {
   uint64_t lap_end() const noexcept { return (cursor_ | mask_) + 1; }
 
   void skip_to_end() noexcept {
-    words_[offset()] = kSkipToEnd;
+    words_[offset()] = kSkipToEnd;  // NOLINT(clang-analyzer-core.NullDereference): it is open.
     commit(size() - offset());
   }
 

@@ -148,6 +148,7 @@ void ProcessSource::close(int64_t end_ns) {
 std::vector<int> ProcessSource::tids() const {
   if (without_runtime_) return procfs::thread_ids(pid_);
   std::vector<int> tids;
+  tids.reserve(threads_.size());
   for (const auto& thread : threads_) tids.push_back(thread->is_main() ? pid_ : thread->tid());
   return tids;
 }

@@ -60,6 +60,7 @@ class Family {
 
   void add_descendants() {
     std::vector<int> unvisited;
+    unvisited.reserve(members_.size());
     for (const auto& [pid, handle] : members_) unvisited.push_back(pid);
     while (!unvisited.empty()) {
       const int pid = unvisited.back();

@@ -81,14 +81,14 @@ void texts(char** /*arguments*/) {
   memcpy(reused, "other", sizeof reused);
   CHECK(nvtxRangePushA(reused) == 1);
   CHECK(nvtxRangePushW(L"wide é€😀") == 2);
-  CHECK(nvtxRangePop() == 2 && nvtxRangePop() == 1 && nvtxRangePop() == 0);
+  for (int level = 2; level >= 0; --level) CHECK(nvtxRangePop() == level);
   CHECK(nvtxRangePop() < 0);
   nvtxMarkA("mark");
   nvtxNameOsThreadA(gettid(), "named by NVTX");
 }
 
 void details(char** /*arguments*/) {
-  const nvtxDomainHandle_t domain = nvtxDomainCreateA("physics");
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("physics");
   nvtxDomainNameCategoryA(domain, 4, "solver");
   nvtxEventAttributes_t event = attributes(nullptr);
   event.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
@@ -110,7 +110,7 @@ void details(char** /*arguments*/) {
 
 // Each domain has its own stack, so "a" may end while "b" is open.
 void crossed_domains(char** /*arguments*/) {
-  const nvtxDomainHandle_t domain = nvtxDomainCreateA("other");
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("other");
   const nvtxEventAttributes_t event = attributes("b");
   nvtxRangePushA("a");
   nvtxDomainRangePushEx(domain, &event);

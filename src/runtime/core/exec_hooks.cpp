@@ -25,7 +25,6 @@
 namespace sonde::runtime {
 namespace {
 
-using channel::Injection;
 using channel::MessageKind;
 using Strings = char* const*;
 using SpawnFunction = int(pid_t*, const char*, const posix_spawn_file_actions_t*,

@@ -16,7 +16,7 @@ namespace sonde::runtime {
 // A mask as the kernel holds it: bit 0 is signal 1.
 using SignalBits = uint64_t;
 
-constexpr SignalBits bit_of(int signal) { return SignalBits{1} << (signal - 1); }
+constexpr SignalBits bit_of(int signal) { return SignalBits{1} << ((signal - 1) & 63); }
 inline SignalBits& bits_of(sigset_t& set) { return set.__val[0]; }
 inline SignalBits bits_of(const sigset_t& set) { return set.__val[0]; }
 

@@ -41,6 +41,7 @@ const Domain* find_domain(std::string_view name) noexcept {
       domains, name, [name](const Domain& domain) { return domain.name == name; },
       [](const Domain* front, std::string_view copy) {
         // Domains past the last scope share it, and must nest within each other.
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list starts with the default.
         const int scope = std::min(front->scope + 1, channel::kScopes - 1);
         return Domain{.next = front, .name = copy, .scope = static_cast<uint8_t>(scope)};
       });
