@@ -88,6 +88,7 @@ void write_help(Output& out, const Command& command) {
   }
 
   std::vector<HelpEntry> entries;
+  entries.reserve(command.positionals.size());
   for (const Positional& positional : command.positionals) {
     entries.push_back({std::string(positional.name), positional.help});
   }
