@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +12,12 @@ namespace sonde {
 
 void UniqueFd::reset() noexcept {
   if (fd_ >= 0) close(std::exchange(fd_, -1));
+}
+
+bool leaves_spare_descriptors(const UniqueFd& file) {
+  constexpr rlim_t kSpare = 16;
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 && file.get() + kSpare < limit.rlim_cur;
 }
 
 std::optional<std::string> read_file(const std::string& path) {

@@ -27,6 +27,10 @@ class UniqueFd {
   int fd_ = -1;
 };
 
+// Whether keeping this descriptor leaves some for passing needs. The lowest free number is always
+// the one given out, so a high one means that the table is nearly full.
+bool leaves_spare_descriptors(const UniqueFd& file);
+
 // The whole of a file whose size need not be known, such as one under /proc. Empty if unreadable.
 std::optional<std::string> read_file(const std::string& path);
 

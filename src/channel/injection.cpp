@@ -11,8 +11,6 @@
 #include <cstring>
 #include <string_view>
 
-#include "channel/settings.h"
-
 // The linker's name for the ELF header of the module that this code is in.
 // NOLINTNEXTLINE(readability-identifier-naming): the name is the linker's.
 extern "C" __attribute__((visibility("hidden"))) const ElfW(Ehdr) __ehdr_start;
@@ -51,7 +49,7 @@ bool read_at(long file, T& value, uint64_t offset) {
   return syscall(SYS_pread64, file, &value, sizeof value, offset) == sizeof value;
 }
 
-Injection inspect_elf(long file) {
+Injection inspect_elf(long file, const Settings& settings) {
   ElfW(Ehdr) header{};
   if (!read_at(file, header, 0) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
     return Injection::kPreloaded;  // A script.
@@ -64,10 +62,14 @@ Injection inspect_elf(long file) {
     ElfW(Phdr) segment{};
     if (!read_at(file, segment, header.e_phoff + i * sizeof segment)) break;
     if (segment.p_type != PT_INTERP) continue;
-    std::array<char, 256> loader{};
+    std::array<char, 1024> loader{};
     syscall(SYS_pread64, file, loader.data(), loader.size() - 1, segment.p_offset);
-    const bool is_musl = std::strstr(loader.data(), "ld-musl") != nullptr;
-    return is_musl ? Injection::kForeign : Injection::kPreloaded;
+    // Another loader means another C library, and one that lacks a symbol ends the program.
+    struct stat status{};
+    const bool is_ours = stat(loader.data(), &status) == 0 &&
+                         status.st_dev == settings.loader_device &&
+                         status.st_ino == settings.loader_inode;
+    return is_ours ? Injection::kPreloaded : Injection::kForeign;
   }
   return Injection::kStatic;
 }
@@ -109,17 +111,20 @@ bool find_program(const char* name, const char* search_path, Path& found) noexce
 }
 
 Injection plan_injection(const char* program, char* const* environment,
-                         const char* core_path) noexcept {
+                         const Settings& settings) noexcept {
   if (find_variable(environment, "LD_TRACE_LOADED_OBJECTS") != nullptr) return Injection::kListing;
-  if (access(core_path, R_OK) != 0) return Injection::kUnreachable;
+  const char* variable = find_variable(environment, kSettingsVariable);
+  if (variable != nullptr && !names_socket(variable, settings.socket_id))
+    return Injection::kOtherRecorder;
+  if (access(settings.core_path.data(), R_OK) != 0) return Injection::kUnreachable;
   Injection plan = Injection::kPreloaded;
   if (const long file = syscall(SYS_openat, AT_FDCWD, program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
       file >= 0) {
-    plan = inspect_elf(file);
+    plan = inspect_elf(file, settings);
     syscall(SYS_close, file);
   }
   if (plan == Injection::kForeign) return plan;
-  if (find_variable(environment, kSettingsVariable) == nullptr) return Injection::kNoSettings;
+  if (variable == nullptr) return Injection::kNoSettings;
   return changes_identity(program) ? Injection::kPrivileged : plan;
 }
 
@@ -140,7 +145,8 @@ char* const* apply_injection(Injection plan, char* const* environment, const cha
                              void* space) noexcept {
   const bool wanted =
       plan == Injection::kPreloaded || plan == Injection::kStatic || plan == Injection::kPrivileged;
-  if (wanted == is_preloaded(environment, core_path)) return environment;
+  if (plan == Injection::kOtherRecorder || wanted == is_preloaded(environment, core_path))
+    return environment;
 
   const size_t count = count_entries(environment);
   auto** const entries = static_cast<char**>(space);

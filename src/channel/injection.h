@@ -9,17 +9,19 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "channel/settings.h"
+
 namespace sonde::channel {
 
 enum class Injection : uint8_t {
   kPreloaded,
-  kStatic,       // There is no loader to preload it. Its children still get the runtime.
-  kPrivileged,   // The loader ignores preloads for set-id programs.
-  kForeign,      // Another architecture or C library, whose loader would complain or fail.
-  kNoSettings,   // The environment was cleared, and must stay as the program asked.
-  kUnreachable,  // The library cannot be read from here: another root folder or user.
-  kListing,      // `ldd`: the loader lists libraries and runs nothing.
-  kLast = kListing,
+  kStatic,         // There is no loader to preload it. Its children still get the runtime.
+  kPrivileged,     // The loader ignores preloads for set-id programs.
+  kForeign,        // Another architecture or C library, whose loader would complain or fail.
+  kNoSettings,     // The environment was cleared, and must stay as the program asked.
+  kUnreachable,    // The library cannot be read from here: another root folder or user.
+  kOtherRecorder,  // Another sonde is starting it, and has put in its own settings.
+  kListing,        // `ldd`: the loader lists libraries and runs nothing.
 };
 
 // The value of a variable, or null. `getenv` will not do: some programs replace it.
@@ -30,7 +32,7 @@ using Path = std::array<char, PATH_MAX>;
 bool find_program(const char* name, const char* search_path, Path& found) noexcept;
 
 Injection plan_injection(const char* program, char* const* environment,
-                         const char* core_path) noexcept;
+                         const Settings& settings) noexcept;
 
 // Whether LD_PRELOAD lists the library.
 bool is_preloaded(char* const* environment, const char* core_path) noexcept;

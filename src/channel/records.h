@@ -29,7 +29,7 @@ enum class Kind : uint8_t {
   // In the sample ring.
   kModule,         // ModuleRecord.
   kForgetModules,  // Head. Code was unloaded, and modules will be sent again.
-  kPerfSample,     // StackRecord, at an overflow of the perf event.
+  kPerfSample,     // StackRecord, after `value` overflows of the perf event.
   kUserTick,       // StackRecord, at a tick of the CPU-time timer.
   kKernelTick,     // Likewise, where the tick found the thread in the kernel.
   kCrash,          // StackRecord; `value` is the signal.

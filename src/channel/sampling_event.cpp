@@ -1,5 +1,6 @@
 #include "channel/sampling_event.h"
 
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -19,6 +20,8 @@ perf_event_attr sampling_event(int64_t period_ns) noexcept {
   event.remove_on_exec = 1;
   return event;
 }
+
+bool has_seccomp_filter() noexcept { return prctl(PR_GET_SECCOMP) > 0; }
 
 int open_event(const perf_event_attr& event, int tid) noexcept {
   return static_cast<int>(syscall(SYS_perf_event_open, &event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC));

@@ -10,6 +10,8 @@ namespace sonde::channel {
 // is in the kernel then.
 perf_event_attr sampling_event(int64_t period_ns) noexcept;
 
+bool has_seccomp_filter() noexcept;
+
 // Opens the event on one thread (0 for the caller). Returns its descriptor, or -1 with `errno`.
 int open_event(const perf_event_attr& event, int tid) noexcept;
 

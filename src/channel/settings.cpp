@@ -9,7 +9,7 @@ namespace sonde::channel {
 namespace {
 
 // The text is these numbers in hexadecimal, each followed by a colon, and then the path.
-using Numbers = std::array<uint64_t, 7>;
+using Numbers = std::array<uint64_t, 10>;
 constexpr size_t kHexDigits = 16;
 
 char* put_hex(char* out, uint64_t number) {
@@ -28,7 +28,8 @@ SettingsText format_settings(const Settings& settings) noexcept {
   for (const uint64_t number :
        Numbers{settings.socket_id, settings.token[0], settings.token[1],
                static_cast<uint64_t>(settings.period_ns), static_cast<uint64_t>(settings.sampler),
-               settings.use_counter, settings.drop_when_full}) {
+               settings.use_counter, settings.drop_when_full, settings.has_filter,
+               settings.loader_device, settings.loader_inode}) {
     out = put_hex(out, number);
     *out++ = ':';
   }
@@ -44,7 +45,8 @@ bool parse_settings(const char* text, Settings& settings) noexcept {
     if (error != std::errc{} || *next != ':') return false;
     text = next + 1;
   }
-  const auto [socket_id, token0, token1, period_ns, sampler, use_counter, drop] = numbers;
+  const auto [socket_id, token0, token1, period_ns, sampler, use_counter, drop, has_filter, device,
+              inode] = numbers;
   const auto path_size = static_cast<size_t>(end - text);
   if (path_size >= PATH_MAX || sampler > static_cast<uint64_t>(Sampler::kTimer)) return false;
 
@@ -54,8 +56,17 @@ bool parse_settings(const char* text, Settings& settings) noexcept {
   settings.sampler = static_cast<Sampler>(sampler);
   settings.use_counter = use_counter != 0;
   settings.drop_when_full = drop != 0;
+  settings.has_filter = has_filter != 0;
+  settings.loader_device = device;
+  settings.loader_inode = inode;
   std::memcpy(settings.core_path.data(), text, path_size + 1);
   return true;
+}
+
+bool names_socket(const char* text, uint64_t socket_id) noexcept {
+  uint64_t named = 0;
+  return std::from_chars(text, text + std::strlen(text), named, 16).ec == std::errc{} &&
+         named == socket_id;
 }
 
 SocketAddress socket_address(uint64_t socket_id) noexcept {

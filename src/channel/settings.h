@@ -24,14 +24,18 @@ struct Settings {
   Token token;
   int64_t period_ns;
   Sampler sampler;
-  bool use_counter;                      // Stamps are the timestamp counter, not CLOCK_MONOTONIC.
-  bool drop_when_full;                   // A full event ring drops events, and does not wait.
+  bool use_counter;     // Stamps are the timestamp counter, not CLOCK_MONOTONIC.
+  bool drop_when_full;  // A full event ring drops events, and does not wait.
+  bool has_filter;      // The recorder is under a seccomp filter, and has tried `sampler` there.
+  // The dynamic loader that the runtime is known to work with.
+  uint64_t loader_device, loader_inode;
   std::array<char, PATH_MAX> core_path;  // The library to preload.
 };
 
-using SettingsText = std::array<char, PATH_MAX + 128>;
+using SettingsText = std::array<char, PATH_MAX + 256>;
 SettingsText format_settings(const Settings& settings) noexcept;
 bool parse_settings(const char* text, Settings& settings) noexcept;
+bool names_socket(const char* text, uint64_t socket_id) noexcept;
 
 struct SocketAddress {
   sockaddr_un address;

@@ -33,6 +33,7 @@ struct ThreadPage {
 
   // From the recorder: rises for as long as it reads the rings.
   alignas(64) std::atomic<uint64_t> heartbeat;
+  std::atomic<uint64_t> event_dropped;  // It had no room for the perf event: use the timer.
 };
 static_assert(sizeof(ThreadPage) <= kPageBytes);
 

@@ -53,6 +53,7 @@ RecordOptions record_options(const Arguments& arguments) {
   } else if (options.keep_running) {
     throw Error("--keep-running has no effect without -d", "add a duration, such as -d 10s");
   }
+  if (arguments.has("output") && options.output_path.empty()) throw Error("-o needs a file's name");
   if (options.output_path == "-") {
     throw Error("a trace cannot go to standard output, which belongs to the program",
                 "to pass it on, use: sonde --print-path CMD | sonde summary -");
@@ -65,19 +66,28 @@ RecordOptions record_options(const Arguments& arguments) {
 }
 
 // Nothing that goes wrong here may change how the program's end is reported.
-void report_trace(const Arguments& arguments, const std::string& path) {
+template <typename Report>
+void try_to_report(Report report) {
   try {
+    report();
+  } catch (const ClosedPipe&) {
+    // No one is reading.
+  } catch (const std::exception& error) {
+    print_error(error.what(), "");
+  }
+}
+
+void report_trace(const Arguments& arguments, const std::string& path) {
+  try_to_report([&] {
     if (arguments.enabled("summary", true) && std::filesystem::is_regular_file(path)) {
       print_run_summary(path);
     }
-  } catch (const ClosedPipe&) {
-    // No one is reading.
-  } catch (const Error& error) {
-    print_error(error.what(), error.hint());
-  }
-  if (arguments.has("print-path")) {
-    write_all(STDOUT_FILENO, std::filesystem::absolute(path).string() + "\n", "standard output");
-  }
+  });
+  try_to_report([&] {
+    if (arguments.has("print-path")) {
+      write_all(STDOUT_FILENO, std::filesystem::absolute(path).string() + "\n", "standard output");
+    }
+  });
 }
 
 // A shell treats a program that a signal ended differently from one that exited: it leaves a loop

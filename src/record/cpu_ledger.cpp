@@ -12,7 +12,9 @@ CpuLedger::CpuLedger(int64_t period_ns, bool has_event, channel::CpuTimes start)
       start_system_ns_(start.system_ns),
       accounted_ns_(start.total_ns) {}
 
-CpuLedger::Share CpuLedger::perf_sample() { return settle(period_ns_, period_ns_); }
+CpuLedger::Share CpuLedger::perf_sample(uint32_t periods) {
+  return settle(periods * period_ns_, periods * period_ns_);
+}
 
 CpuLedger::Share CpuLedger::user_tick(channel::CpuTimes now) {
   // A thread that runs in short bursts can slip between many ticks in a row.

@@ -22,7 +22,7 @@ class CpuLedger {
 
   CpuLedger(int64_t period_ns, bool has_event, channel::CpuTimes start);
 
-  Share perf_sample();
+  Share perf_sample(uint32_t periods = 1);
   Share user_tick(channel::CpuTimes now);
   Share kernel_tick(channel::CpuTimes now);
   // At the thread's end. What is claimed was spent in the kernel.

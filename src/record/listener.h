@@ -23,6 +23,7 @@ class Listener {
   explicit Listener(channel::Settings& settings);
 
   int fd() const { return socket_.get(); }
+  void close() { socket_.reset(); }
 
   // The next message that has the token, if one is waiting.
   std::optional<Delivery> receive();

@@ -24,11 +24,13 @@ std::string_view why_no_runtime(Injection injection) {
     case Injection::kPrivileged:
       return "is a set-id program";
     case Injection::kForeign:
-      return "is built for another architecture or C library";
+      return "uses another architecture or C library";
     case Injection::kNoSettings:
       return "was started with a cleared environment";
     case Injection::kUnreachable:
       return "cannot read sonde's runtime library";
+    case Injection::kOtherRecorder:
+      return "reports to another sonde";
     default:
       return "did not start sonde's runtime";
   }
@@ -59,17 +61,17 @@ ProcessSource::ProcessSource(Recording& recording, int pid, int parent_pid, Even
           ModuleId::kNone, Frame{.name = recording.catalog.intern(kKernelFrame)})) {}
 
 void ProcessSource::add_thread(Delivery hello) {
-  const channel::Message& message = hello.message;
+  channel::Message& message = hello.message;
   const int64_t time_ns = recording_.time_of(message.stamp);
   const bool is_main = message.tid == message.pid;
   if (message.image != image_) {
     // A program that has only an adapter gives zones, and its samples still come from outside.
     if (message.sampler != Sampler::kNone || recording_.settings.sampler == Sampler::kNone) {
-      expected_.reset();
       if (without_runtime_ && without_runtime_->injection == Injection::kPreloaded) {
         without_runtime_.reset();  // It was only slow to load.
       }
       close_program(time_ns);
+      expected_.reset();
     }
     image_ = message.image;
     const std::string name =
@@ -78,6 +80,11 @@ void ProcessSource::add_thread(Delivery hello) {
   }
 
   auto& [file, event] = hello.descriptors;
+  if (file && message.sampler == Sampler::kPerf && !(event && leaves_spare_descriptors(event))) {
+    event.reset();
+    message.sampler = Sampler::kTimer;
+    message.error = EMFILE;
+  }
   const ThreadSource::Start start{pid_, is_main ? std::max(time_ns, main_free_ns_) : time_ns,
                                   is_main ? main_accounted_ns_ : 0};
   try {
@@ -93,7 +100,7 @@ void ProcessSource::add_thread(Delivery hello) {
   if (message.sampler == Sampler::kTimer && recording_.settings.sampler == Sampler::kPerf) {
     recording_.info.add_warning(
         "some_timer_samples",
-        fmt::format("Some threads could not open a perf event ({}), and were sampled on the "
+        fmt::format("Some threads could not have a perf event ({}), and were sampled on the "
                     "kernel's tick. Their time is whole, but is based on fewer samples.",
                     describe_errno(message.error)));
   }
@@ -139,6 +146,7 @@ void ProcessSource::close(int64_t end_ns) {
   close_program(end_ns);
   if (expected_ && is_worth_reporting(*expected_)) {
     without_runtime_ = std::exchange(expected_, std::nullopt);
+    tracks_.set_program(file_name(without_runtime_->path), without_runtime_->path);
     outside_failure_ = "it ended too soon";
     report_missing_runtime();
   }
@@ -181,6 +189,10 @@ void ProcessSource::close_thread(ThreadSource& thread, int64_t end_ns) {
 
 void ProcessSource::close_program(int64_t end_ns) {
   for (const auto& thread : threads_) close_thread(*thread, end_ns);
+  // Whichever thread called `exec` is the main one now.
+  if (expected_ && expected_->thread_cpu_ns > 0 && !threads_.empty()) {
+    main_accounted_ns_ = expected_->thread_cpu_ns;
+  }
   threads_.clear();
   tracks_.lanes().close(end_ns, *this);
   if (outside_) outside_->finish(*this);

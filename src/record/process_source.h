@@ -17,6 +17,7 @@ struct ExpectedProgram {
   int64_t since_ns = 0;
   std::string path;  // Empty for a process that was only found among another's children.
   channel::Injection injection = channel::Injection::kPreloaded;
+  int64_t thread_cpu_ns = 0;  // Of the thread that calls `exec`, whose clock runs on through it.
 };
 
 // Everything that is recorded of one process, through each program that it runs. A program that
@@ -36,6 +37,8 @@ class ProcessSource final : private EventSink {
   void refresh();
   void close(int64_t end_ns);
 
+  // Whether it has, or may soon have, a source that cannot wake the recorder.
+  bool needs_frequent_polls() const { return outside_ || expected_; }
   // Threads that may have children.
   std::vector<int> tids() const;
   int64_t accounted_ns() const { return accounted_ns_; }
@@ -63,7 +66,7 @@ class ProcessSource final : private EventSink {
   std::string outside_failure_;
 
   int64_t main_free_ns_ = 0;       // Events of the main thread's next source start after this.
-  int64_t main_accounted_ns_ = 0;  // The main thread's CPU clock runs on through `exec`.
+  int64_t main_accounted_ns_ = 0;  // As much of its CPU clock as is in the trace.
   int64_t accounted_ns_ = 0;
   int64_t kernel_ns_ = 0;
   uint64_t stall_ns_ = 0;

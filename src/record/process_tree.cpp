@@ -16,6 +16,14 @@ using channel::MessageKind;
 
 constexpr int kListenerKey = 0;  // In place of a process id.
 
+// Waking costs the recorder more than reading a few samples does, so it sleeps for as long as the
+// rings allow. Those that fill quickly are read while they are still in the cache.
+constexpr int64_t kQuietWaitNs = 40 * kMillisecond;
+constexpr int64_t kBriskWaitNs = 10 * kMillisecond;
+constexpr int64_t kBusyWaitNs = kMillisecond / 2;
+constexpr uint64_t kBriskWords = 2048;
+constexpr uint64_t kBusyWords = 8192;
+
 void watch(int epoll, int fd, int key) {
   // A process ends once, and `poll` empties the socket or comes back for the rest.
   epoll_event event{.events = key == kListenerKey ? EPOLLIN : EPOLLIN | EPOLLONESHOT,
@@ -38,13 +46,13 @@ void ProcessTree::expect(int pid, int parent_pid, ExpectedProgram program) {
   member(pid, parent_pid).source->expect(std::move(program));
 }
 
-uint64_t ProcessTree::poll() {
+int64_t ProcessTree::poll() {
   // A process sends all its messages before it ends, so it is closed only once the queue has been
   // seen empty after its end.
   note_endings();
   recording_.clock.update();
   const bool queue_is_empty = receive_messages();
-  uint64_t most_words = 0;
+  int64_t wait_ns = kQuietWaitNs;
   for (auto next = members_.begin(); next != members_.end();) {
     auto& [pid, process] = *next;
     if (process.has_ended && queue_is_empty) {
@@ -53,11 +61,14 @@ uint64_t ProcessTree::poll() {
       ended_ns_[pid] = now_ns;
       next = members_.erase(next);
     } else {
-      most_words = std::max(most_words, process.source->drain());
+      const uint64_t words = process.source->drain();
+      if (words >= kBriskWords || process.source->needs_frequent_polls()) {
+        wait_ns = std::min(wait_ns, words >= kBusyWords ? kBusyWaitNs : kBriskWaitNs);
+      }
       ++next;
     }
   }
-  return most_words;
+  return wait_ns;
 }
 
 void ProcessTree::refresh() {
@@ -87,6 +98,7 @@ ProcessTree::Member& ProcessTree::member(int pid, int parent_pid) {
     process.source = std::make_unique<ProcessSource>(recording_, pid, parent_pid, sink_);
     process.handle = procfs::open_process(pid);
     process.has_ended = !process.handle && errno == ESRCH;
+    if (!leaves_spare_descriptors(process.handle)) process.handle.reset();
     if (process.handle) watch(fd(), process.handle.get(), pid);
   }
   return process;
@@ -123,7 +135,8 @@ void ProcessTree::route(Delivery delivery) {
     return *member(pid, parent_pid).source;
   };
   const auto program = [&] {
-    return ExpectedProgram{recording_.time_of(message.stamp), delivery.text, message.injection};
+    return ExpectedProgram{recording_.time_of(message.stamp), delivery.text, message.injection,
+                           message.cpu.total_ns};
   };
   switch (message.kind) {
     case MessageKind::kThread:

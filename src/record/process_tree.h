@@ -23,9 +23,9 @@ class ProcessTree {
 
   void expect(int pid, int parent_pid, ExpectedProgram program);
 
-  // Takes messages, reads every ring and closes what has ended. Returns the most words that any
-  // one process had written.
-  uint64_t poll();
+  // Takes messages, reads every ring and closes what has ended. Returns how long the next call
+  // can wait, unless `fd` becomes readable.
+  int64_t poll();
   // Slower upkeep: names, counts of drops, and children that have not made themselves known.
   void refresh();
   // The last drain. Returns the ids of the processes that are still running.

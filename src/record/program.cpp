@@ -126,7 +126,7 @@ ExpectedProgram Program::start(const channel::Settings& settings, const RuntimeF
   const std::vector<char*> arguments = pointers_to(command_);
   const char* core = settings.core_path.data();
   const ExpectedProgram program{channel::monotonic_ns(), path_,
-                                channel::plan_injection(path_.c_str(), entries.data(), core)};
+                                channel::plan_injection(path_.c_str(), entries.data(), settings)};
   std::vector<std::byte> space(channel::environment_bytes(entries.data(), core));
   char* const* environment =
       channel::apply_injection(program.injection, entries.data(), core, space.data());

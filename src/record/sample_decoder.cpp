@@ -122,7 +122,8 @@ bool SampleDecoder::take_stack(const channel::Head& head, Words record) {
 
   CpuLedger::Share share;
   if (kind_of(head) == Kind::kPerfSample) {
-    share = ledger_.perf_sample();
+    constexpr uint32_t kMaxPeriods = 16;  // More than the deepest stack at the highest rate needs.
+    share = ledger_.perf_sample(std::min(head.value, kMaxPeriods));
   } else if (kind_of(head) == Kind::kUserTick) {
     share = ledger_.user_tick(fixed.cpu);
   } else if (kind_of(head) == Kind::kKernelTick) {

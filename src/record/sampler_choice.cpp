@@ -16,7 +16,7 @@
 namespace sonde {
 namespace {
 
-bool has_seccomp_filter() { return prctl(PR_GET_SECCOMP) > 0; }
+using channel::has_seccomp_filter;
 
 // Zero, or why the event cannot be opened.
 int try_event(int64_t period_ns) {

@@ -1,12 +1,17 @@
 #include "record/session.h"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
+#include <link.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/units.h"
+#include "channel/sampling_event.h"
 #include "record/command_text.h"
 
 namespace sonde {
@@ -20,10 +25,19 @@ constexpr std::string_view kFallbackCode = "timer_sampler";
 
 channel::Settings make_settings(const RecordOptions& options, const SamplerPlan& plan,
                                 const std::string& core_path) {
+  Dl_info loader{};
+  struct stat loader_file{};
+  if (dladdr(reinterpret_cast<void*>(_r_debug.r_ldbase), &loader) == 0 ||
+      stat(loader.dli_fname, &loader_file) != 0) {
+    throw Error("cannot find the dynamic loader");
+  }
   channel::Settings settings{.period_ns = plan.period_ns,
                              .sampler = plan.sampler,
                              .use_counter = counter_is_reliable(),
-                             .drop_when_full = options.drop_when_full};
+                             .drop_when_full = options.drop_when_full,
+                             .has_filter = channel::has_seccomp_filter(),
+                             .loader_device = loader_file.st_dev,
+                             .loader_inode = loader_file.st_ino};
   core_path.copy(settings.core_path.data(), settings.core_path.size() - 1);
   return settings;
 }
@@ -64,12 +78,10 @@ void Session::begin(int pid, ExpectedProgram program) {
 }
 
 int64_t Session::poll() {
-  const uint64_t words = tree_->poll();
+  const int64_t wait_ns = tree_->poll();
   symbolizer_->poll();
   if (channel::monotonic_ns() >= flush_at_ns_) flush();
-  // Rings that fill quickly are read while they are still in the cache.
-  constexpr uint64_t kBusyWords = 4096;
-  return words >= kBusyWords ? kMillisecond / 2 : 10 * kMillisecond;
+  return wait_ns;
 }
 
 void Session::flush() {
@@ -82,6 +94,7 @@ void Session::flush() {
 std::vector<int> Session::stop() {
   std::vector<int> running = tree_->close(channel::monotonic_ns());
   recording_.info.end_ns = channel::monotonic_ns();
+  listener_.close();  // Whoever goes on must not wait for us while names are looked up.
   left_running_ = running.size();
   return running;
 }
@@ -96,6 +109,12 @@ void Session::finish(Ending ending, int ending_code, std::optional<int64_t> cpu_
                      fmt::format("Threads waited {} in all for the recorder to take their events, "
                                  "and the zones open then include it. --on-full drop never waits.",
                                  format_duration(stall_ns)));
+  }
+  if (ending == Ending::kSignalled && info.crashes.empty() &&
+      (ending_code == SIGSEGV || ending_code == SIGBUS || ending_code == SIGABRT)) {
+    info.add_warning("no_crash_stack",
+                     "The crash left no stack: the program lacked sonde's runtime, or had the "
+                     "signal blocked for a handler.");
   }
   if (cpu_ns && left_running_ != 0) {
     info.add_warning("left_running",

@@ -34,6 +34,14 @@ bool take_pending(int signal) {
   return sigtimedwait(&set, nullptr, &kNow) == signal;
 }
 
+// Stopping and continuing each cancel the other where it is still pending, as in the witness.
+bool is_overtaken(int signal) {
+  sigset_t pending;
+  sigpending(&pending);
+  return (signal == SIGCONT && sigismember(&pending, SIGTSTP) == 1) ||
+         (signal == SIGTSTP && sigismember(&pending, SIGCONT) == 1);
+}
+
 // Answers, for each signal number that it reads, whether that signal has come to it.
 [[noreturn]] void run_witness(int socket) {
   prctl(PR_SET_NAME, "signal-witness");
@@ -93,7 +101,7 @@ std::optional<int> SignalRelay::relay(int program) {
     const bool program_has_it = group_got(signal) && getpgid(program) == getpgrp();
     // What the program sends to its parent is not for itself.
     const bool is_from_program = info.ssi_code <= 0 && std::cmp_equal(info.ssi_pid, program);
-    if (!program_has_it && !is_from_program) kill(program, signal);
+    if (!program_has_it && !is_from_program && !is_overtaken(signal)) kill(program, signal);
 
     if (signal == SIGTSTP || signal == SIGCONT) saw_stop_key_ = signal == SIGTSTP;
     if (!is_from_program &&
@@ -104,8 +112,8 @@ std::optional<int> SignalRelay::relay(int program) {
   return ending;
 }
 
-// Someone who stops the program alone, as a debugger does, will not think to continue sonde. So
-// sonde follows only a stop that the whole job was asked for.
+// Someone who stops the program alone with SIGSTOP, as a debugger does, will not think to continue
+// sonde. So sonde follows only the stops of job control.
 std::optional<int> SignalRelay::job_stop(int program) {
   siginfo_t info{};
   if (waitid(P_PID, program, &info, WSTOPPED | WNOHANG | WNOWAIT) != 0 || info.si_pid == 0) {
@@ -113,7 +121,8 @@ std::optional<int> SignalRelay::job_stop(int program) {
   }
   const int signal = info.si_status;
   const bool wants_terminal = (signal == SIGTTIN || signal == SIGTTOU) && take_pending(signal);
-  if (!std::exchange(saw_stop_key_, false) && !wants_terminal) return std::nullopt;
+  if (!std::exchange(saw_stop_key_, false) && !wants_terminal && signal != SIGTSTP)
+    return std::nullopt;
   return signal;
 }
 

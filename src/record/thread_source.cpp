@@ -59,7 +59,9 @@ ThreadSource::ThreadSource(Recording& recording, ProcessTracks& process,
       sample_ring_(page_.samples, hello.layout.samples(memory_.data())),
       event_ring_(page_.events, hello.layout.events(memory_.data())),
       samples_(recording, track_, pid_, hello, start.time_ns, start.accounted_ns),
-      zones_(recording, process, start.time_ns, hello.forked && is_main_) {}
+      zones_(recording, process, start.time_ns, hello.forked && is_main_) {
+  page_.event_dropped = event_ ? 0 : 1;
+}
 
 uint64_t ThreadSource::drain() {
   page_.heartbeat.store(page_.heartbeat.load(std::memory_order_relaxed) + 1,

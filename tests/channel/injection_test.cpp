@@ -63,7 +63,8 @@ TEST(Settings, SurviveTheEnvironment) {
   ASSERT_TRUE(parse_settings(format_settings(sent).data(), received));
   EXPECT_EQ(received.token, sent.token);
   EXPECT_EQ(format_settings(received), format_settings(sent));
-  for (const char* text : {"", "1:2", "1:2:3:4:9:0:0:/core.so", "x:2:3:4:1:0:0:/core.so"}) {
+  for (const char* text :
+       {"", "1:2", "1:2:3:4:9:0:0:0:0:0:/core.so", "x:2:3:4:1:0:0:0:0:0:/core.so"}) {
     EXPECT_FALSE(parse_settings(text, received)) << text;
   }
 }

@@ -30,6 +30,18 @@ def test_a_process_keeps_its_time_and_takes_its_last_name_through_exec(record, s
     assert trace.total_ms("[start-up]") < 40
 
 
+def test_exec_from_another_thread_counts_its_time_once(record, sampler):
+    assert record(STACKS, "execs_from_thread", options=sampler).info["cpu_ns"] / 1e6 == about(300)
+
+
+def test_a_program_with_another_loader_is_not_preloaded(record):
+    shutil.copy("/lib64/ld-linux-x86-64.so.2", "loader")
+    source = 'int main(void) { return !!getenv("LD_PRELOAD"); }'
+    flags = ("-include", "stdlib.h", f"-Wl,--dynamic-linker={os.getcwd()}/loader", "-o", "other")
+    assert run("cc", "-x", "c", "-", *flags, input=source).returncode == 0
+    assert "other uses another architecture or C library" in record("./other").result.stderr
+
+
 WORKERS = """
 import multiprocessing, os, sys
 def work():

@@ -27,6 +27,7 @@ def test_ends_with_the_programs_status(record):
         ("aborts", signal.SIGABRT, "aborts"),
         ("overflows", signal.SIGSEGV, "recurse"),
         ("crashes_in_thread", signal.SIGSEGV, "writes_to_16"),
+        ("crashes_with_signals_blocked", signal.SIGSEGV, "writes_to_16"),
         ("crashes_after_own_handler", signal.SIGSEGV, "writes_to_16"),
     ],
 )
@@ -43,6 +44,11 @@ def test_a_crash_ends_sonde_likewise_and_leaves_its_stack(record, scenario, numb
 def test_zones_outlive_the_program(record, ending, number):
     trace = record(program("zones"), 1000, ending, status=-number)
     assert sum(trace.zone_counts().values()) == 11_000
+
+
+def test_a_crash_without_a_stack_says_so(record):
+    trace = record(program("stacks_static"), "aborts", status=-signal.SIGABRT)
+    assert "no_crash_stack" in trace.warnings()
 
 
 def test_zones_of_a_child_that_its_parent_kills(record):

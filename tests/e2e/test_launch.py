@@ -43,6 +43,10 @@ def test_print_path_leaves_only_the_path():
     assert sonde("info", "-", input=result.stdout).returncode == 0
 
 
+def test_a_path_that_cannot_be_printed_leaves_the_programs_status():
+    assert run("sh", "-c", f"'{SONDE}' --print-path sh -c 'exit 3' >/dev/full").returncode == 3
+
+
 def test_an_existing_trace_is_replaced_only_when_named():
     Path("true.sonde").write_text("precious")
     assert sonde("true").returncode == 0
@@ -115,6 +119,7 @@ def test_sonde_records_sonde(record):
     outer = record(SONDE, "-o", "inner.sonde", program("marked"), "many", 1_000_000)
     assert Trace(Path("inner.sonde")).zone_counts() == {"tick": 1_000_000}
     assert outer.zone_counts() == {}
+    assert sorted(process["name"] for process in outer.info["processes"]).count("marked") == 1
     assert outer.total_ms("sonde::record") > 0
 
 

@@ -109,6 +109,19 @@ def test_threads_that_come_and_go_leave_nothing_behind(record):
     assert record(STACKS, "thread_churn", 2000, under=limited).info["losses"] == []
 
 
+def test_more_threads_than_the_recorder_has_descriptors(record):
+    trace = record(STACKS, "thread_pool", under=("sh", "-c", 'ulimit -n 48 && exec "$@"', "sh"))
+    assert trace.info["losses"] == []
+    assert trace.total_ms("pool_worker") == about(1200)
+
+
+def test_a_deep_stack_at_the_highest_rate_is_sampled_less_often(record):
+    need_perf()
+    trace = record(STACKS, "deep", 4000, options=["--cpu=20000"])
+    assert trace.info["samples"] < 1000
+    assert trace.total_ms("leaf") == about(300)
+
+
 def test_plugins_at_one_address_keep_their_own_names(record, sampler):
     plugins = ("libplugin_first.so", "libplugin_other.so", "libplugin_first.so")
     trace = record(program("plugin_host"), *plugins, options=sampler)
@@ -152,9 +165,12 @@ def test_demanding_perf_under_a_filter_fails_before_the_program_starts(record):
     assert os.listdir() == []
 
 
-def test_a_child_under_its_own_filter_falls_back_alone(record):
+@pytest.mark.parametrize("denial", ["errno", "kill"])
+def test_a_child_under_its_own_filter_falls_back_alone(record, denial):
     need_perf()
-    trace = record(program("deny_perf"), "errno", STACKS, "plain")
+    if denial == "kill" and "Seccomp:\t0" not in open("/proc/self/status").read():
+        pytest.skip("sonde is under a filter itself, and cannot tell that there is another")
+    trace = record(program("deny_perf"), denial, STACKS, "plain")
     assert trace.total_ms("plain") == about(300)
     assert "some_timer_samples" in trace.warnings()
 

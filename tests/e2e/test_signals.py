@@ -15,6 +15,9 @@ SIGNALS = program("signals")
         ("uses_sigurg", 400),
         ("vfork_child_resets", 200),
         ("closes_descriptors", 200),
+        ("replaces_descriptors", 200),
+        ("has_tiny_alternate_stack", 200),
+        ("holds_a_fatal_signal", 200),
         ("sees_own_settings", 0),
     ],
 )

@@ -83,6 +83,13 @@ def test_ctrl_z_stops_the_job_and_fg_resumes_it(shell):
     assert Trace(Path("t.sonde")).info["complete"]
 
 
+def test_a_program_that_suspends_itself_stops_the_job(shell):
+    shell.type(f"'{SONDE}' --no-summary sh -c 'kill -TSTP $$; exit 7'\n")
+    shell.expect(r"(?s)Stopped.*prompt> ")
+    shell.type("fg\n")
+    assert shell.status() == 7
+
+
 def test_a_background_job_stops_when_it_reads_the_terminal(shell):
     shell.type(f'set -b; "{SONDE}" --no-summary {READER} &\n')
     shell.expect("Stopped")

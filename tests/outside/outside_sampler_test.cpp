@@ -196,7 +196,6 @@ TEST_F(OutsideSamplerTest, AccountsForThreadsTooBriefToBeFound) {
                 batch.samples.time_ns[i]);
     }
   }
-  EXPECT_EQ(sampler_->accounted_cpu_ns(), sum_ns);
   EXPECT_GE(sum_ns, 100 * kMillisecond);  // 50 threads of over 2 ms.
 }
 
@@ -208,7 +207,11 @@ TEST_F(OutsideSamplerTest, CountsSamplesThatDidNotFitAndKeepsTheirTime) {
   waitid(P_PID, pid_, &ending, WEXITED | WNOWAIT);
   sampler_->finish(trace_);
   EXPECT_THAT(trace_.info().losses, Contains(Field(&Loss::what, "samples")));
-  EXPECT_GE(sampler_->accounted_cpu_ns(), 99 * kMillisecond);
+  int64_t sum_ns = 0;
+  for (const TrackBatch& batch : trace_.batches) {
+    for (const int64_t weight_ns : batch.samples.weight) sum_ns += weight_ns;
+  }
+  EXPECT_GE(sum_ns, 99 * kMillisecond);
 }
 
 TEST_F(OutsideSamplerTest, SaysThatAProcessHasEnded) {

@@ -173,6 +173,42 @@ static void closes_descriptors(char** arguments) {
   work();
 }
 
+static void* do_nothing(void* unused) { return unused; }
+
+static void replaces_descriptors(char** arguments) {
+  (void)arguments;
+  for (int round = 0; round < 100; ++round) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, do_nothing, NULL);
+    usleep(round);
+    CHECK(dup2(STDOUT_FILENO, 4) == 4);
+    pthread_join(thread, NULL);
+    CHECK(close(4) == 0);
+  }
+  work();
+}
+
+static void has_tiny_alternate_stack(char** arguments) {
+  (void)arguments;
+  static char memory[8192];
+  const stack_t tiny = {.ss_sp = memory + 6144, .ss_size = 2048};
+  stack_t seen;
+  if (sigaltstack(&tiny, NULL) == 0) { /* A kernel with large register files may refuse it. */
+    CHECK(sigaltstack(NULL, &seen) == 0 && seen.ss_sp == tiny.ss_sp && seen.ss_flags == 0);
+  }
+  work();
+  for (size_t i = 0; i < sizeof memory; ++i) CHECK(memory[i] == 0);
+}
+
+static void holds_a_fatal_signal(char** arguments) {
+  (void)arguments;
+  sigset_t pending;
+  change_mask(SIG_BLOCK, SIGSEGV);
+  raise(SIGSEGV);
+  CHECK(sigpending(&pending) == 0 && sigismember(&pending, SIGSEGV) && is_blocked(SIGSEGV));
+  work();
+}
+
 /* Says "ready", and half a second after its first signal, how many it got. */
 static void counts(char** arguments) {
   signal(atoi(arguments[0]), count_call);
@@ -186,4 +222,6 @@ static void counts(char** arguments) {
 SCENARIO_MAIN(SCENARIO(no_retry), SCENARIO(blocks_all), SCENARIO(resets_handlers),
               SCENARIO(blocks_by_system_call), SCENARIO(has_inherited_state),
               SCENARIO(blocks_across_exec), SCENARIO(sees_own_settings), SCENARIO(uses_sigurg),
-              SCENARIO(vfork_child_resets), SCENARIO(closes_descriptors), SCENARIO(counts))
+              SCENARIO(vfork_child_resets), SCENARIO(closes_descriptors),
+              SCENARIO(replaces_descriptors), SCENARIO(has_tiny_alternate_stack),
+              SCENARIO(holds_a_fatal_signal), SCENARIO(counts))

@@ -164,6 +164,40 @@ KEEP_FRAME void crashes_in_thread(char** arguments) {
   pthread_join(thread, NULL);
 }
 
+KEEP_FRAME void crashes_with_signals_blocked(char** arguments) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, NULL);
+  crashes_in_thread(arguments);
+}
+
+KEEP_FRAME static void* burn_and_exec(void* unused) {
+  burn(300);
+  execl("/bin/true", "true", NULL);
+  return unused;
+}
+
+KEEP_FRAME void execs_from_thread(char** arguments) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, burn_and_exec, arguments);
+  pthread_join(thread, NULL);
+}
+
+KEEP_FRAME static void* pool_worker(void* barrier) {
+  pthread_barrier_wait(barrier);
+  burn(20);
+  return NULL;
+}
+
+KEEP_FRAME void thread_pool(char** arguments) {
+  (void)arguments;
+  pthread_t pool[60];
+  pthread_barrier_t barrier;
+  pthread_barrier_init(&barrier, NULL, 60);
+  for (int i = 0; i < 60; ++i) pthread_create(&pool[i], NULL, pool_worker, &barrier);
+  for (int i = 0; i < 60; ++i) pthread_join(pool[i], NULL);
+}
+
 static void say_and_return(int signal) {
   (void)signal;
   CHECK(write(STDOUT_FILENO, "handled\n", 8) == 8);
@@ -179,4 +213,6 @@ KEEP_FRAME void crashes_after_own_handler(char** arguments) {
 SCENARIO_MAIN(SCENARIO(plain), SCENARIO(big_frame), SCENARIO(deep), SCENARIO(in_handler),
               SCENARIO(in_vdso), SCENARIO(in_kernel), SCENARIO(on_fiber), SCENARIO(threads),
               SCENARIO(thread_churn), SCENARIO(forks), SCENARIO(sleeps), SCENARIO(aborts),
-              SCENARIO(overflows), SCENARIO(crashes_in_thread), SCENARIO(crashes_after_own_handler))
+              SCENARIO(crashes_with_signals_blocked), SCENARIO(execs_from_thread),
+              SCENARIO(thread_pool), SCENARIO(overflows), SCENARIO(crashes_in_thread),
+              SCENARIO(crashes_after_own_handler))

@@ -106,8 +106,6 @@ class OutsideSampler::State {
     update(sink, true);
   }
 
-  int64_t accounted_cpu_ns() const { return accounted_cpu_ns_; }
-
  private:
   bool check_running() {
     mark_ended_threads();
@@ -285,7 +283,6 @@ class OutsideSampler::State {
   void emit(EventSink& sink) {
     for (auto& [tid, thread] : threads_) {
       if (thread.batch.size() == 0) continue;
-      for (const int64_t weight_ns : thread.batch.samples.weight) accounted_cpu_ns_ += weight_ns;
       sink.consume(thread.batch);
       thread.batch.clear();
     }
@@ -315,7 +312,6 @@ class OutsideSampler::State {
   std::set<int> refused_tids_;
   size_t free_bytes_ = lockable_bytes();
   int64_t others_cpu_ns_ = 0;  // Accounted for, and of no thread in `threads_`.
-  int64_t accounted_cpu_ns_ = 0;
   int64_t next_settle_ns_ = 0;
   bool replaced_ = false;  // By `exec`.
   bool warned_of_limit_ = false;
@@ -331,7 +327,5 @@ OutsideSampler::~OutsideSampler() = default;
 bool OutsideSampler::poll(EventSink& sink) { return state_->poll(sink); }
 
 void OutsideSampler::finish(EventSink& sink) { state_->finish(sink); }
-
-int64_t OutsideSampler::accounted_cpu_ns() const { return state_->accounted_cpu_ns(); }
 
 }  // namespace sonde

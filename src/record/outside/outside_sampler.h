@@ -32,9 +32,6 @@ class OutsideSampler {
   // Stops sampling and emits the rest. Until the process is reaped, more of its time can be told.
   void finish(EventSink& sink);
 
-  // The sum of all weights emitted.
-  int64_t accounted_cpu_ns() const;
-
  private:
   class State;
   std::unique_ptr<State> state_;

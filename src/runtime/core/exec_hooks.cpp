@@ -39,27 +39,18 @@ Next<SpawnFunction> next_posix_spawnp("posix_spawnp");
 
 enum class Search : bool { kNo, kPath };
 
-// Under another sonde, the programs that it starts are its own.
-bool has_other_recorder(Strings environment) {
-  const char* text = channel::find_variable(environment, channel::kSettingsVariable);
-  uint64_t socket_id = process.settings.socket_id;
-  if (text != nullptr) std::from_chars(text, text + std::strlen(text), socket_id, 16);
-  return socket_id != process.settings.socket_id;
-}
-
 // Calls `start` with the environment to use, and with what to tell the recorder, if anything.
 template <typename Start>
 int with_injection(const char* name, Search search, Strings environment, Start start) {
   channel::Path program;
   const char* folders = search == Search::kPath ? channel::find_variable(environ, "PATH") : "";
   const ProgramSignalState inherited;
-  if (!process.started || process.recorder_gone || has_other_recorder(environment) ||
-      !channel::find_program(name, folders, program)) {
+  if (!process.started || process.recorder_gone || !channel::find_program(name, folders, program)) {
     return start(environment, nullptr, std::string_view());
   }
   const char* core = process.settings.core_path.data();
   channel::Message message = new_message(MessageKind::kExec);
-  message.injection = channel::plan_injection(program.data(), environment, core);
+  message.injection = channel::plan_injection(program.data(), environment, process.settings);
   void* space = alloca(channel::environment_bytes(environment, core));
   return start(channel::apply_injection(message.injection, environment, core, space), &message,
                std::string_view(program.data()));
@@ -68,9 +59,12 @@ int with_injection(const char* name, Search search, Strings environment, Start s
 template <typename Exec>
 int replace_program(const char* name, Search search, Strings environment, Exec exec) {
   return with_injection(name, search, environment,
-                        [&](Strings used, const channel::Message* message, std::string_view path) {
+                        [&](Strings used, channel::Message* message, std::string_view path) {
                           publish_cpu_times();
-                          if (message != nullptr) send_message(*message, path);
+                          if (message != nullptr) {
+                            message->cpu = read_cpu_times();
+                            send_message(*message, path);
+                          }
                           const int result = exec(used);
                           const KeepErrno keep;
                           if (message != nullptr)

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
+#include <cstdint>
+#include <ctime>
 
 #define SONDE_EXPORT __attribute__((visibility("default")))
 #define SONDE_HOOK extern "C" SONDE_EXPORT
@@ -37,6 +41,14 @@ class Next {
   const char* name_;
   std::atomic<void*> function_ = nullptr;
 };
+
+// A raw call, since preloads that fake the time replace the library's with code that is not safe
+// in a signal handler.
+inline int64_t read_kernel_clock(clockid_t clock) noexcept {
+  timespec time{};
+  syscall(SYS_clock_gettime, clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
 
 class KeepErrno {
  public:

@@ -7,8 +7,10 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "channel/clock.h"
+#include "runtime/core/hook.h"
 #include "runtime/core/process.h"
 
 namespace sonde::runtime {
@@ -57,17 +59,20 @@ int send_message(const channel::Message& message, std::string_view text,
 bool RecorderWatch::is_alive(const channel::ThreadPage& page) noexcept {
   constexpr int64_t kAskAfterNs = 200'000'000;
   constexpr int64_t kGiveUpAfterNs = 10'000'000'000;  // Where the question cannot be sent.
+  constexpr uint32_t kMaxUnheededCalls = 50;  // Before it is clear that no one reads this page.
 
-  const int64_t now_ns = channel::monotonic_ns();
   const uint64_t heartbeat = page.heartbeat.load(std::memory_order_relaxed);
-  if (heartbeat != heartbeat_ || changed_ns_ == 0) {
-    heartbeat_ = heartbeat;
-    changed_ns_ = now_ns;
-  } else if (now_ns - changed_ns_ > kAskAfterNs) {
+  if (std::exchange(heartbeat_, heartbeat) != heartbeat) {
+    still_since_ns_ = 0;
+    return !process.recorder_gone;
+  }
+  const int64_t now_ns = read_kernel_clock(CLOCK_MONOTONIC);
+  if (still_since_ns_ == 0) still_since_ns_ = now_ns;
+  if (now_ns - still_since_ns_ > kAskAfterNs) {
     const int error = send_message(new_message(channel::MessageKind::kWake));
-    if (error == 0 || error == EAGAIN) {
-      changed_ns_ = now_ns;
-    } else if (error == ECONNREFUSED || now_ns - changed_ns_ > kGiveUpAfterNs) {
+    if (error == 0 || error == EAGAIN) still_since_ns_ = now_ns;
+    if (error == ECONNREFUSED || now_ns - still_since_ns_ > kGiveUpAfterNs ||
+        (error == 0 && heartbeat == 0 && ++unheeded_calls_ > kMaxUnheededCalls)) {
       process.recorder_gone = true;
     }
   }

@@ -24,7 +24,8 @@ class RecorderWatch {
 
  private:
   uint64_t heartbeat_;
-  int64_t changed_ns_;
+  int64_t still_since_ns_;
+  uint32_t unheeded_calls_;
 };
 
 }  // namespace sonde::runtime

@@ -25,20 +25,13 @@ constexpr clockid_t kTickedUserClock = -3;
 
 constexpr int kTimerMark = 0x736f6e64;  // Tells our timer's signals from the program's.
 
-// A raw call, since preloads that fake the time replace the library's.
-int64_t read_cpu_clock(clockid_t clock) {
-  timespec time{};
-  syscall(SYS_clock_gettime, clock, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
-
 struct Ticked {
   int64_t total_ns, system_ns;
 };
 
 Ticked read_ticked() {
-  const int64_t total_ns = read_cpu_clock(kTickedClock);
-  return {total_ns, std::max<int64_t>(total_ns - read_cpu_clock(kTickedUserClock), 0)};
+  const int64_t total_ns = read_kernel_clock(kTickedClock);
+  return {total_ns, std::max<int64_t>(total_ns - read_kernel_clock(kTickedUserClock), 0)};
 }
 
 void start_timer(SamplerState& sampler, int tid) {
@@ -61,12 +54,23 @@ void write_stack(ThreadState& thread, Kind kind, uint32_t value, const channel::
                 [&] { thread.stacks.write(kind, value, record, context, this_thread.stack); });
 }
 
+// Walking uses the CPU too, and so brings the next sample nearer. With a very deep stack at a high
+// rate the thread would do nothing else, so there one sample stands for several periods.
+void take_perf_sample(ThreadState& thread, const ucontext_t& context) {
+  constexpr int64_t kRestPerFrameNs = 100;
+  const uint32_t periods = ++thread.sampler.periods_due;
+  if (periods * process.settings.period_ns < thread.stacks.last_depth() * kRestPerFrameNs) return;
+  thread.sampler.periods_due = 0;
+  write_stack(thread, Kind::kPerfSample, periods, {}, context);
+}
+
 void take_tick(ThreadState& thread, const ucontext_t& context) {
   SamplerState& sampler = thread.sampler;
   if (!sampler.watch.is_alive(*thread.page)) {
     stop_sampler(sampler);
     return;
   }
+  if (thread.page->event_dropped.load(std::memory_order_relaxed) != 0) sampler.has_event = false;
   const Ticked now = read_ticked();
   const bool in_kernel =
       2 * (now.system_ns - sampler.ticked_system_ns) > now.total_ns - sampler.ticked_ns;
@@ -75,21 +79,25 @@ void take_tick(ThreadState& thread, const ucontext_t& context) {
   if ((sampler.has_event && !in_kernel) || now.total_ns < sampler.due_ns) return;
 
   sampler.due_ns = std::max(sampler.due_ns + process.settings.period_ns, now.total_ns);
-  const channel::CpuTimes cpu{read_cpu_clock(CLOCK_THREAD_CPUTIME_ID), now.system_ns};
+  const channel::CpuTimes cpu{read_kernel_clock(CLOCK_THREAD_CPUTIME_ID), now.system_ns};
   write_stack(thread, in_kernel ? Kind::kKernelTick : Kind::kUserTick, 0, {.cpu = cpu}, context);
 }
 
 }  // namespace
 
 channel::CpuTimes read_cpu_times() noexcept {
-  return {read_cpu_clock(CLOCK_THREAD_CPUTIME_ID), read_ticked().system_ns};
+  return {read_kernel_clock(CLOCK_THREAD_CPUTIME_ID), read_ticked().system_ns};
 }
 
 int open_sampler(channel::Message& hello) noexcept {
   hello.sampler = process.settings.sampler;
   int event = -1;
   if (hello.sampler == Sampler::kPerf) {
-    event = channel::open_event(channel::sampling_event(process.settings.period_ns), 0);
+    // A filter that the recorder has not tried may answer this call by killing the program.
+    errno = EPERM;
+    if (process.settings.has_filter || !channel::has_seccomp_filter()) {
+      event = channel::open_event(channel::sampling_event(process.settings.period_ns), 0);
+    }
     if (event < 0) {
       hello.sampler = Sampler::kTimer;
       hello.error = errno;
@@ -131,7 +139,7 @@ void take_sample(const siginfo_t& info, const ucontext_t& context) noexcept {
   if (info.si_code == SI_TIMER) {
     take_tick(*thread, context);
   } else {
-    write_stack(*thread, Kind::kPerfSample, 0, {}, context);
+    take_perf_sample(*thread, context);
   }
 }
 

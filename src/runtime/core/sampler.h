@@ -23,6 +23,7 @@ struct SamplerState {
   bool has_event;
   bool has_timer;
   int timer;
+  uint32_t periods_due;  // Overflows of the event since its last sample.
   // The kernel's tick counts, at the timer's last signal.
   int64_t ticked_ns, ticked_system_ns;
   int64_t due_ns;  // When the next tick is worth recording, on the same count.

@@ -1,8 +1,10 @@
 // Our signal handler, and hooks for the calls that set handlers and their stacks. See signals.h.
 
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 
@@ -17,9 +19,8 @@ namespace {
 
 using Action = struct sigaction;
 
-constexpr SignalBits kCrashSignals = bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) |
-                                     bit_of(SIGFPE) | bit_of(SIGABRT) | bit_of(SIGTRAP) |
-                                     bit_of(SIGSYS);
+constexpr SignalBits kFaults = bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE);
+constexpr SignalBits kCrashSignals = kFaults | bit_of(SIGABRT) | bit_of(SIGTRAP) | bit_of(SIGSYS);
 
 Next<int(int, const Action*, Action*)> next_sigaction("sigaction");
 Next<sighandler_t(int, sighandler_t)> next_signal("signal");
@@ -29,6 +30,9 @@ SignalBits shared_signals;  // Those that may have our handler. None until we ha
 std::array<Action, 32> program_actions;  // For the shared signals.
 // Signals whose handlers the program asked to run with the sample signal blocked.
 std::atomic<SignalBits> masking_handlers;
+std::atomic<SignalBits> fatal_signals;  // Shared signals whose action is the default.
+// The thread's alternate stack as the program set it, if ours stands in for that.
+__thread stack_t displaced_stack;
 
 // Guards `program_actions`; taken with all signals blocked. It holds its owner's process id, so
 // that a copy which `fork` took while it was held counts as free.
@@ -96,6 +100,8 @@ int exchange_action(int signal, const Action* wanted, Action* old) {
   if (old != nullptr) *old = before;
   if (wanted != nullptr && is_own) {
     if (is_shared(signal)) program_actions[signal] = requested;
+    fatal_signals &= ~bit_of(signal);
+    if (is_shared(signal) && requested.sa_handler == SIG_DFL) fatal_signals |= bit_of(signal);
     masking_handlers &= ~bit_of(signal);
     if (sigismember(&requested.sa_mask, kSampleSignal) == 1) masking_handlers |= bit_of(signal);
   }
@@ -145,7 +151,8 @@ void on_signal(int signal, siginfo_t* info, void* context) {
       take_sample(*info, interrupted);
       return;
     }
-    if (signal == kSampleSignal && defer_if_blocked(*info, interrupted)) return;
+    const bool was_sent = signal == kSampleSignal || info->si_code <= 0;
+    if (was_sent && defer_if_blocked(*info, interrupted)) return;
     action = take_action(signal);
     if (signal != kSampleSignal && action.sa_handler == SIG_DFL) {
       record_crash(*info, interrupted);
@@ -165,6 +172,10 @@ void on_signal(int signal, siginfo_t* info, void* context) {
 
 }  // namespace
 
+SignalBits open_signals() noexcept {
+  return (shared_signals & bit_of(kSampleSignal)) | (fatal_signals & kFaults);
+}
+
 void take_over_signals() noexcept {
   resolve_mask_functions();
   next_signal.resolve();
@@ -179,10 +190,10 @@ void take_over_signals() noexcept {
 }
 
 ProgramSignalState::ProgramSignalState() {
-  if (!is_shared(kSampleSignal)) return;
-  if (program_mask.blocked && program_mask.holds(change_real_mask(SIG_BLOCK, 0))) {
-    const SignalBits ours = bit_of(kSampleSignal);
-    blocked_ = (change_real_mask(SIG_BLOCK, ours) & ours) == 0;
+  if (program_mask.hidden != 0) {
+    const SignalBits real = change_real_mask(SIG_BLOCK, 0);
+    blocked_ = program_mask.hidden_in(real) & ~real;
+    change_real_mask(SIG_BLOCK, blocked_);
   }
   // After `vfork`, the child may have set a real action of its own.
   if (Action real{}; program_actions[kSampleSignal].sa_handler == SIG_IGN &&
@@ -198,7 +209,7 @@ ProgramSignalState::~ProgramSignalState() {
     const Action ours = real_action(kSampleSignal, program_actions[kSampleSignal]);
     next_sigaction(kSampleSignal, &ours, nullptr);
   }
-  if (blocked_) change_real_mask(SIG_UNBLOCK, bit_of(kSampleSignal));
+  if (blocked_ != 0) change_real_mask(SIG_UNBLOCK, blocked_);
 }
 
 SONDE_HOOK int sigaction(int signal, const Action* action, Action* old) noexcept {
@@ -221,13 +232,26 @@ SONDE_HOOK sighandler_t sysv_signal(int signal, sighandler_t handler) noexcept {
   return __sysv_signal(signal, handler);
 }
 
-// Our stack stands in wherever the program has none.
+// Our stack stands in wherever the program has none, or one too small for a sample. A larger one
+// stays, since language runtimes check that their handlers run on it.
 SONDE_HOOK int sigaltstack(const stack_t* wanted, stack_t* old) noexcept {
+  constexpr size_t kHandlerBytes = 2048;  // Before it moves to our work stack.
+  const size_t needed_bytes = std::max<size_t>(getauxval(AT_MINSIGSTKSZ), 4096) + kHandlerBytes;
   const stack_t ours = own_signal_stack();
-  if (wanted != nullptr && (wanted->ss_flags & SS_DISABLE) != 0) wanted = &ours;
+  const stack_t requested = wanted != nullptr ? *wanted : stack_t{};
+  const BlockSignals block;
   const int result = next_sigaltstack(wanted, old);
-  if (result == 0 && old != nullptr && old->ss_sp == ours.ss_sp) *old = {.ss_flags = SS_DISABLE};
-  return result;
+  if (result != 0 || ours.ss_sp == nullptr) return result;
+
+  if (old != nullptr && old->ss_sp == ours.ss_sp) {
+    *old = displaced_stack.ss_sp != nullptr ? displaced_stack : stack_t{.ss_flags = SS_DISABLE};
+  }
+  const bool disables = (requested.ss_flags & SS_DISABLE) != 0;
+  if (wanted != nullptr && (disables || requested.ss_size < needed_bytes)) {
+    displaced_stack = disables ? stack_t{} : requested;
+    next_sigaltstack(&ours, nullptr);
+  }
+  return 0;
 }
 
 }  // namespace sonde::runtime

@@ -25,34 +25,35 @@ Next<MaskFunction> next_pthread_sigmask("pthread_sigmask");
 Next<int(const sigset_t*, siginfo_t*, const timespec*)> next_sigtimedwait("sigtimedwait");
 Next<int(const sigset_t*, int*)> next_sigwait("sigwait");
 
-bool is_sampling() {
-  return process.started && process.settings.sampler != channel::Sampler::kNone;
+bool waits_for_ours(const sigset_t& set) {
+  return (bits_of(set) & open_signals() & kSampleBit) != 0;
 }
 
-ProgramMask belief_for(SignalBits mask) {
-  return {(mask & kSampleBit) != 0, mask & ~(kSampleBit | kUnblockable)};
+// Notes that the program wants this mask, and returns the one to give it. The note comes first,
+// since a deferred signal arrives as soon as the real mask lets it.
+SignalBits believe(SignalBits mask) {
+  const SignalBits hidden = mask & open_signals();
+  program_mask = {hidden, mask & ~(hidden | kUnblockable)};
+  return mask & ~hidden;
 }
 
 int change_mask(Next<MaskFunction>& next, int how, const sigset_t* set, sigset_t* old) {
-  const bool asks_for_ours = set != nullptr && (bits_of(*set) & kSampleBit) != 0;
+  const bool names_open_signal = set != nullptr && (bits_of(*set) & open_signals()) != 0;
   const bool is_valid =
       set == nullptr || how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
-  if ((!program_mask.blocked && !asks_for_ours) || !is_valid || !is_sampling()) {
-    return next(how, set, old);
-  }
+  if ((program_mask.hidden == 0 && !names_open_signal) || !is_valid) return next(how, set, old);
 
   SignalBits before = change_real_mask(SIG_BLOCK, 0);
-  if (program_mask.holds(before)) before |= kSampleBit;
-  sigset_t filtered;
+  before |= program_mask.hidden_in(before);
+  sigset_t real;
   if (set != nullptr && is_own_process()) {
     SignalBits after = bits_of(*set);
     if (how == SIG_BLOCK) after |= before;
     if (how == SIG_UNBLOCK) after = before & ~after;
-    // First, since a deferred signal arrives as soon as the real mask lets it.
-    program_mask = belief_for(after);
-    filtered = *set;
-    if (how != SIG_UNBLOCK) bits_of(filtered) &= ~kSampleBit;
-    set = &filtered;
+    real = *set;
+    bits_of(real) = believe(after);
+    set = &real;
+    how = SIG_SETMASK;
   }
   const int result = next(how, set, old);
   if (result == 0 && old != nullptr) bits_of(*old) = before;
@@ -62,7 +63,7 @@ int change_mask(Next<MaskFunction>& next, int how, const sigset_t* set, sigset_t
 // Signals of ours can be pending only behind a deferred one. Once the program has taken that,
 // sampling resumes.
 int wait_for_signal(const sigset_t* set, siginfo_t* info, const timespec* timeout) {
-  if (!is_sampling() || (bits_of(*set) & kSampleBit) == 0) {
+  if (!waits_for_ours(*set)) {
     return next_sigtimedwait(set, info, timeout);
   }
   siginfo_t taken{};
@@ -89,21 +90,21 @@ void resolve_mask_functions() noexcept {
 }
 
 void adopt_signal_mask() noexcept {
-  const SignalBits mask = change_real_mask(SIG_BLOCK, 0);
-  if (!is_sampling() || (mask & kSampleBit) == 0) return;
-  program_mask = belief_for(mask);
-  change_real_mask(SIG_UNBLOCK, kSampleBit);
+  const SignalBits real = change_real_mask(SIG_BLOCK, 0);
+  if ((real & open_signals()) == 0) return;
+  change_real_mask(SIG_SETMASK, believe(real | program_mask.hidden_in(real)));
 }
 
 bool defer_if_blocked(const siginfo_t& info, ucontext_t& context) noexcept {
+  const int signal = info.si_signo;
   SignalBits& mask = bits_of(context.uc_sigmask);
   // If it is truly blocked and came all the same, a call such as `sigsuspend` let it in.
-  if ((mask & kSampleBit) != 0 || !program_mask.holds(mask)) return false;
-  mask |= kSampleBit;
+  if ((program_mask.hidden_in(mask) & ~mask & bit_of(signal)) == 0) return false;
+  mask |= bit_of(signal);
   if (info.si_code == SI_TKILL) {
-    syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), kSampleSignal, &info);
-  } else if (syscall(SYS_rt_sigqueueinfo, getpid(), kSampleSignal, &info) != 0) {
-    kill(getpid(), kSampleSignal);  // Only the main thread may pass on a sender's details.
+    syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), signal, &info);
+  } else if (syscall(SYS_rt_sigqueueinfo, getpid(), signal, &info) != 0) {
+    kill(getpid(), signal);  // Only the main thread may pass on a sender's details.
   }
   return true;
 }
@@ -125,7 +126,7 @@ SONDE_HOOK int sigwaitinfo(const sigset_t* set, siginfo_t* info) {
 }
 
 SONDE_HOOK int sigwait(const sigset_t* set, int* signal) {
-  if (!is_sampling() || (bits_of(*set) & kSampleBit) == 0) return next_sigwait(set, signal);
+  if (!waits_for_ours(*set)) return next_sigwait(set, signal);
   const KeepErrno keep;
   const auto result = static_cast<int>(TEMP_FAILURE_RETRY(wait_for_signal(set, nullptr, nullptr)));
   if (result < 0) return errno;

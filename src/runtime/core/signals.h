@@ -1,8 +1,9 @@
 // Shares signals with the program, which must not be able to tell.
 //
-// The sample signal stays unblocked and keeps our handler, whatever the program asks: left pending,
-// it would interrupt each `ppoll` that takes a mask, and turn up in `sigtimedwait`. The signals of
-// a crash have our handler for as long as the program leaves them fatal. Hooks report back the
+// Some signals stay unblocked, whatever the program asks. Left pending, the sample signal would
+// interrupt each `ppoll` that takes a mask, and turn up in `sigtimedwait`; and a fault that is
+// blocked kills without running any handler. The sample signal always has our handler, and the
+// signals of a crash have it for as long as the program leaves them fatal. Hooks report back the
 // masks and handlers that the program set, and a signal that is not ours gets what those say.
 #pragma once
 
@@ -34,14 +35,17 @@ class BlockSignals {
   SignalBits before_;
 };
 
-// Whether the program believes that the sample signal is blocked in a thread.
+// The signals to keep unblocked: the sample signal, and faults that the program has left fatal.
+SignalBits open_signals() noexcept;
+
+// What the program believes of a thread's mask.
 struct ProgramMask {
-  bool blocked;
-  SignalBits others;  // What it blocked along with it.
+  SignalBits hidden;  // It has blocked these, and they are really open.
+  SignalBits others;  // What it blocked along with them.
 
   // A mask also changes behind our hooks: by a handler's return, `siglongjmp` or a raw system
-  // call. If any of the others has come unblocked, the belief is taken to have gone with it.
-  bool holds(SignalBits real) const { return blocked && (real & others) == others; }
+  // call. If any of the others has come unblocked, the hidden ones are taken to have gone with it.
+  SignalBits hidden_in(SignalBits real) const { return (real & others) == others ? hidden : 0; }
 };
 
 extern __thread ProgramMask program_mask;
@@ -50,15 +54,15 @@ extern __thread ProgramMask program_mask;
 void take_over_signals() noexcept;
 void resolve_mask_functions() noexcept;
 
-// Unblocks the sample signal in the calling thread, and notes that the program had it blocked.
+// Unblocks the open signals in the calling thread, and notes which the program had blocked.
 void adopt_signal_mask() noexcept;
 
-// From the handler, for a sample signal that is not ours. If the program has it blocked, makes it
-// truly so and pending again, and returns true.
+// From the handler, for a signal that was sent to the program. If the program has it blocked,
+// makes it truly so and pending again, and returns true.
 bool defer_if_blocked(const siginfo_t& info, ucontext_t& context) noexcept;
 
-// While this lives, the sample signal is blocked or ignored if the program believes so, and a new
-// program inherits that.
+// While this lives, signals are blocked or ignored as the program believes, and a new program
+// inherits that.
 class ProgramSignalState {
  public:
   ProgramSignalState();
@@ -67,7 +71,7 @@ class ProgramSignalState {
   ~ProgramSignalState();
 
  private:
-  bool blocked_ = false;
+  SignalBits blocked_ = 0;
   bool ignored_ = false;
 };
 

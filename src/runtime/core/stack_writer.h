@@ -22,6 +22,8 @@ class StackWriter {
   void write(channel::Kind kind, uint32_t value, channel::StackRecord record,
              const ucontext_t& context, unwind::StackBounds bounds) noexcept;
 
+  uint32_t last_depth() const { return last_depth_; }
+
  private:
   struct SentModule {
     const void *start, *end, *link_map;

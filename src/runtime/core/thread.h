@@ -21,6 +21,7 @@ struct alignas(channel::kPageBytes) ThreadState {
   EventRing events;
   channel::ThreadPage* page;  // Null unless attached.
   size_t file_bytes;
+  std::atomic<uint32_t> is_starting;  // A futex that the thread's creator waits on.
   bool in_gap;
   bool was_filling;
   int64_t stride_start_ns;

@@ -1,8 +1,12 @@
 // Attaches each new thread before it runs the program's code.
 
+#include <linux/futex.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <threads.h>
+#include <unistd.h>
 
+#include <climits>
 #include <cstring>
 
 #include "runtime/core/hook.h"
@@ -49,6 +53,9 @@ Result run_thread(void* memory) {
     this_thread.stack = {high - start.stack_bytes + 2 * channel::kPageBytes, high};
     program_mask = start.mask;
     attach_thread();
+    std::atomic<uint32_t>& is_starting = this_thread.state->is_starting;
+    is_starting = 0;
+    syscall(SYS_futex, &is_starting, FUTEX_WAKE_PRIVATE, INT_MAX);
   }
   return routine(argument);
 }
@@ -60,6 +67,15 @@ size_t stack_bytes_of(const pthread_attr_t* attributes) {
   pthread_attr_getstacksize(attributes != nullptr ? attributes : &defaults, &size_bytes);
   pthread_attr_destroy(&defaults);
   return size_bytes;
+}
+
+// A thread opens descriptors as it attaches, and its creator may be about to close or replace
+// descriptors by number. The thread may be gone already, so only the kernel looks at its memory.
+void wait_until_attached(const ThreadMemory* memory) {
+  constexpr timespec kPatience{.tv_nsec = 100'000'000};
+  const KeepErrno keep;
+  TEMP_FAILURE_RETRY(
+      syscall(SYS_futex, &memory->state.is_starting, FUTEX_WAIT_PRIVATE, 1, &kPatience));
 }
 
 // `create` starts a thread with a routine and an argument, and returns zero on success.
@@ -75,8 +91,13 @@ int create_thread(const pthread_attr_t* attributes, Result (*routine)(void*), vo
 
   const ThreadStart<Result> start{routine, argument, stack_bytes_of(attributes), program_mask};
   std::memcpy(start_slot<Result>(*memory), &start, sizeof start);
+  memory->state.is_starting = 1;
   const int error = create(run_thread<Result>, memory);
-  if (error != 0) unmap_thread_memory(memory);
+  if (error == 0) {
+    wait_until_attached(memory);
+  } else {
+    unmap_thread_memory(memory);
+  }
   return error;
 }
 
