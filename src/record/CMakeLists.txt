@@ -32,7 +32,6 @@ sonde_library(record
     sonde_store
     sonde_symbols
     sonde_unwind
-    absl::hash
     absl::strings
     PkgConfig::libdw
     PkgConfig::re2)

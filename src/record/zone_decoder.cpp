@@ -15,7 +15,9 @@ using channel::Kind;
 struct ZoneDecoder::Label {
   channel::LabelRecord fixed;
   std::string_view name, domain, file, category;
-  std::string_view site_key;  // The bytes of the record that decide its site.
+  // The part of the record that decides its site.
+  const uint64_t* site_key;
+  size_t site_key_bytes;
 };
 
 ZoneDecoder::ZoneDecoder(Recording& recording, ProcessTracks& process, int64_t start_ns,
@@ -68,15 +70,6 @@ bool ZoneDecoder::take_other(const channel::Head& head, Words record) {
   TrackBatch& batch = recording_.batch;
   const bool has_word = record.size_bytes() == sizeof(channel::WordRecord);
   switch (kind_of(head)) {
-    case Kind::kBeginName: {
-      if (record.size() != channel::words_for(sizeof head + head.value)) return false;
-      const std::string_view name(reinterpret_cast<const char*>(record.data()) + sizeof head,
-                                  head.value);
-      const SiteId site = recording_.name_sites.find(
-          name, [&] { return catalog.intern_site({.name = catalog.intern(name)}); });
-      begin_zone(head.stamp, channel::kDefaultNvtxScope, site);
-      return true;
-    }
     case Kind::kRangeEnd:
       if (has_word) process_.lanes().end(record.back(), time_.next(head.stamp));
       return has_word;
@@ -108,8 +101,10 @@ bool ZoneDecoder::take_label(const channel::Head& head, Words record) {
   label.domain = view->tail.substr(fixed.name_size, fixed.domain_size);
   label.file = view->tail.substr(fixed.name_size + fixed.domain_size, fixed.file_size);
   label.category = view->tail.substr(site_size, fixed.category_size);
-  constexpr size_t kKeyBytes = sizeof fixed - offsetof(channel::LabelRecord, color_argb);
-  label.site_key = {view->tail.data() - kKeyBytes, kKeyBytes + site_size};
+  constexpr size_t kKeyOffset = offsetof(channel::LabelRecord, color_argb);
+  static_assert(kKeyOffset % sizeof(uint64_t) == 0);
+  label.site_key = &record[kKeyOffset / sizeof(uint64_t)];
+  label.site_key_bytes = sizeof fixed - kKeyOffset + site_size;
 
   TrackBatch& batch = recording_.batch;
   const auto attach_arguments = [&](auto& columns) {
@@ -142,9 +137,15 @@ bool ZoneDecoder::take_label(const channel::Head& head, Words record) {
   }
 }
 
+SiteId ZoneDecoder::site_named(const uint64_t* name, size_t size_bytes) {
+  Catalog& catalog = recording_.catalog;
+  return catalog.intern_site(
+      {.name = catalog.intern({reinterpret_cast<const char*>(name), size_bytes})});
+}
+
 SiteId ZoneDecoder::site_of(const Label& label) {
   Catalog& catalog = recording_.catalog;
-  return recording_.label_sites.find(label.site_key, [&] {
+  return recording_.label_sites.find(label.site_key, label.site_key_bytes, [&] {
     return catalog.intern_site({.name = catalog.intern(label.name),
                                 .domain = catalog.intern(label.domain),
                                 .file = catalog.intern(label.file),

@@ -17,8 +17,8 @@ class ZoneDecoder {
   // A thread that `fork` made may end zones that its parent began.
   ZoneDecoder(Recording& recording, ProcessTracks& process, int64_t start_ns, bool forked);
 
-  // As RingReader::read_until wants it. The two commonest records are handled here, inline.
-  size_t take(Words words) {
+  // As RingReader::read_until wants it. The commonest records are handled here, inline.
+  __attribute__((always_inline)) size_t take(Words words) {
     const uint64_t stamp = words.front();
     if ((stamp & static_cast<uint8_t>(channel::Kind::kEnd)) != 0) {
       end_zone(stamp, stamp % channel::kScopes);
@@ -28,6 +28,14 @@ class ZoneDecoder {
     if (!read_head(words, head)) return 0;
     if (kind_of(head) == channel::Kind::kBeginSite && has_site(head.value)) {
       begin_zone(head.stamp, channel::kHeaderScope, *slots_[head.value]);
+      return head.size_words;
+    }
+    if (kind_of(head) == channel::Kind::kBeginName &&
+        head.size_words == channel::words_for(sizeof head + head.value)) {
+      const uint64_t* name = words.data() + channel::words_for(sizeof head);
+      begin_zone(head.stamp, channel::kDefaultNvtxScope,
+                 recording_.name_sites.find(name, head.value,
+                                            [&] { return site_named(name, head.value); }));
       return head.size_words;
     }
     return take_other(head, words.first(head.size_words)) ? head.size_words : 0;
@@ -45,7 +53,7 @@ class ZoneDecoder {
 
   bool has_site(uint32_t slot) const { return slot < slots_.size() && slots_[slot]; }
 
-  bool begin_zone(uint64_t stamp, uint8_t scope, SiteId site) {
+  __attribute__((always_inline)) bool begin_zone(uint64_t stamp, uint8_t scope, SiteId site) {
     if (open_.size() == kMaxOpenZones) [[unlikely]] {
       ++skipped_in_scope_[scope];
       ++too_deep_;
@@ -71,6 +79,7 @@ class ZoneDecoder {
   void end_open_zones(int64_t end_ns);
   bool take_other(const channel::Head& head, Words record);
   bool take_label(const channel::Head& head, Words record);
+  SiteId site_named(const uint64_t* name, size_t size_bytes);
   SiteId site_of(const Label& label);
   ZoneArguments arguments_of(const Label& label);
 

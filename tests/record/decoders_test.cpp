@@ -78,6 +78,19 @@ TEST(ZoneDecoder, CountsZonesPastTheLimitAndStaysPaired) {
   EXPECT_EQ(recording.info.losses[0].count, 3U);
 }
 
+RC_GTEST_PROP(SiteCache, TellsKeysApartAndIgnoresTheirPadding, (uint32_t seed)) {
+  std::mt19937_64 random(seed);
+  SiteCache cache;
+  std::map<std::string, SiteId> sites;
+  for (int i = 0; i < 2000; ++i) {
+    std::array<uint64_t, 3> words{};
+    for (uint64_t& word : words) word = random() & 0x0100'0000'0100'0001;
+    const std::string key(reinterpret_cast<const char*>(words.data()), random() % 25);
+    const SiteId site = sites.try_emplace(key, static_cast<SiteId>(sites.size())).first->second;
+    RC_ASSERT(cache.find(words.data(), key.size(), [site] { return site; }) == site);
+  }
+}
+
 TEST(AsyncLanes, ReusesLanesAndWaitsForALateStart) {
   Recording recording({});
   ProcessTracks process(recording, 1, 0);
