@@ -1,6 +1,7 @@
 #include "analysis/filter.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace sonde {
 namespace {
@@ -14,9 +15,8 @@ const TimeRange* window_at(const Windows& windows, int64_t time_ns) {
 
 int64_t last_time_ns(const TrackBatch& batch) {
   int64_t last_ns = TimeRange{}.start_ns;
-  for (const auto* times : {&batch.zones.time_ns, &batch.samples.time_ns, &batch.instants.time_ns,
-                            &batch.counters.time_ns, &batch.frame_marks.time_ns}) {
-    if (!times->empty()) last_ns = std::max(last_ns, times->back());
+  for (const std::span<const int64_t> times : times_of(batch)) {
+    if (!times.empty()) last_ns = std::max(last_ns, times.back());
   }
   return last_ns;
 }

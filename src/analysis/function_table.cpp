@@ -1,6 +1,6 @@
 #include "analysis/function_table.h"
 
-#include <fmt/core.h>
+#include "model/address_name.h"
 
 namespace sonde {
 
@@ -22,8 +22,7 @@ std::span<const FunctionId> FunctionTable::at(LocationId location) {
     if (row.frames.empty()) {
       Function function = describe(row, {});
       const std::string_view module = catalog_.module_name(row.module);
-      function.name = made_up_names_[made_up_names_.intern(
-          fmt::format("{}{}{:#x}", module, module.empty() ? "" : "+", row.address))];
+      function.name = made_up_names_[made_up_names_.intern(address_name(module, row.address))];
       chains_.push_back(intern(function));
     }
     slice.size = static_cast<uint32_t>(chains_.size()) - slice.start;

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "report/text.h"
+#include "base/text.h"
 
 namespace sonde {
 namespace {

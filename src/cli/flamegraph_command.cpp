@@ -5,11 +5,11 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/reading.h"
 #include "report/flamegraph.h"
-#include "report/text.h"
 
 namespace sonde {
 namespace {

@@ -4,8 +4,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "report/text.h"
+#include "base/text.h"
 
 namespace sonde {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "report/layout.h"
-#include "report/text.h"
 
 namespace sonde {
 namespace {

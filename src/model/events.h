@@ -5,8 +5,10 @@
 // second pass. Batches of different tracks interleave in no promised order.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -165,6 +167,12 @@ struct TrackBatch {
   }
   bool operator==(const TrackBatch&) const = default;
 };
+
+// The time column of each kind of event, in the order of the batch's members.
+inline std::array<std::span<const int64_t>, 5> times_of(const TrackBatch& batch) {
+  return {batch.zones.time_ns, batch.samples.time_ns, batch.instants.time_ns,
+          batch.counters.time_ns, batch.frame_marks.time_ns};
+}
 
 // Takes batches, from one thread at a time. A batch lasts only for the call.
 class EventSink {

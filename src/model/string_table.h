@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <memory>
 #include <memory_resource>
@@ -24,9 +24,25 @@ class StringTable {
   bool contains(StringId id) const { return index_of(id) < texts_.size(); }
 
  private:
+  // It holds its text's hash, so the index grows without reading any text again.
+  struct Entry {
+    uint32_t hash = 0;
+    StringId id{};
+  };
+  struct Probe;
+  struct Hash {
+    using is_transparent = void;
+    size_t operator()(const auto& key) const { return key.hash * size_t{0x9e3779b97f4a7c15}; }
+  };
+  struct Equal {
+    using is_transparent = void;
+    bool operator()(Entry left, Entry right) const { return left.id == right.id; }
+    bool operator()(Entry entry, const Probe& probe) const;
+  };
+
   std::unique_ptr<std::pmr::monotonic_buffer_resource> storage_;
   std::vector<std::string_view> texts_;
-  absl::flat_hash_map<std::string_view, StringId> ids_;
+  absl::flat_hash_set<Entry, Hash, Equal> index_;
 };
 
 }  // namespace sonde

@@ -2,17 +2,12 @@
 
 #include <re2/re2.h>
 
+#include "base/text.h"
+
 namespace sonde {
 namespace {
 
 constexpr const char* kMask = "***";
-
-std::string shell_quote(std::string word) {
-  static const RE2 kPlain(R"([\w@%+=:,./-]+)");
-  if (RE2::FullMatch(word, kPlain)) return word;
-  RE2::GlobalReplace(&word, "'", R"('\\'')");
-  return "'" + word + "'";
-}
 
 struct SecretPatterns {
   static RE2::Options options() {

@@ -15,11 +15,9 @@ sonde_library(report
     summary_json.cpp
     summary_tables.cpp
     summary_text.cpp
-    text.cpp
   USES
     sonde_analysis
-    nlohmann_json::nlohmann_json
-    PkgConfig::utf8proc)
+    nlohmann_json::nlohmann_json)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS flamegraph.js)
 file(READ flamegraph.js flamegraph_script)

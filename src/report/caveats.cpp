@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "analysis/functions.h"
+#include "base/text.h"
 #include "base/units.h"
-#include "report/text.h"
 
 namespace sonde {
 namespace {

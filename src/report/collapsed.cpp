@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "report/summary_tables.h"
-#include "report/text.h"
 
 namespace sonde {
 namespace {

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "report/caveats.h"
 #include "report/flamegraph_script.h"
 #include "report/heading.h"
 #include "report/names.h"
 #include "report/summary_tables.h"
-#include "report/text.h"
 
 namespace sonde {
 namespace {

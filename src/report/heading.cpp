@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "base/units.h"
-#include "report/text.h"
 
 namespace sonde {
 namespace {

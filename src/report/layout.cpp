@@ -4,8 +4,8 @@
 #include <array>
 #include <iterator>
 
+#include "base/text.h"
 #include "report/names.h"
-#include "report/text.h"
 
 namespace sonde {
 namespace {

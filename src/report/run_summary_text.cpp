@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "report/caveats.h"
 #include "report/crashes.h"
 #include "report/heading.h"
 #include "report/summary_report.h"
 #include "report/summary_tables.h"
-#include "report/text.h"
 
 namespace sonde {
 namespace {

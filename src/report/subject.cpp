@@ -6,9 +6,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "report/caveats.h"
-#include "report/text.h"
 
 namespace sonde {
 

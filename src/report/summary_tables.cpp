@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "report/names.h"
-#include "report/text.h"
 
 namespace sonde {
 namespace {

@@ -31,15 +31,10 @@ constexpr size_t kMaxListedZones = size_t{2} * kMaxOpenZones;
 // Stored in traces: never change or reuse a value.
 enum class ArgumentType : uint8_t { kSigned, kUnsigned, kReal, kString };
 
-// The kinds of event, as indexes into arrays. Zones must come first.
+// The kinds of event, as indexes into arrays such as that of `times_of`. Zones must come first.
 enum EventKind : uint8_t { kZone, kSample, kInstant, kCounter, kFrameMark, kEventKindCount };
 
 template <typename Value>
 using PerKind = std::array<Value, kEventKindCount>;
-
-inline PerKind<std::span<const int64_t>> times_of(const TrackBatch& batch) {
-  return {batch.zones.time_ns, batch.samples.time_ns, batch.instants.time_ns,
-          batch.counters.time_ns, batch.frame_marks.time_ns};
-}
 
 }  // namespace sonde::store

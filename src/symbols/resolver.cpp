@@ -1,7 +1,6 @@
 #include "symbols/resolver.h"
 
-#include <absl/strings/str_cat.h>
-
+#include "model/address_name.h"
 #include "symbols/elf_resolver.h"
 #include "symbols/perf_map.h"
 
@@ -14,8 +13,7 @@ std::unique_ptr<Resolver> make_resolver(const ModuleSpec& module, FileFinder& fi
 }
 
 TextFrame unnamed_frame(std::string_view module_path, uint64_t address) {
-  const std::string module(module_path.substr(module_path.rfind('/') + 1));
-  return {.name = absl::StrCat(module, module.empty() ? "0x" : "+0x", absl::Hex(address)),
+  return {.name = address_name(module_path.substr(module_path.rfind('/') + 1), address),
           .unnamed = true};
 }
 

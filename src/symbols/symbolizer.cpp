@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "symbols/elf_file.h"
 #include "symbols/worker.h"

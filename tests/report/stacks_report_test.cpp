@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "base/text.h"
 #include "report/collapsed.h"
 #include "report/flamegraph.h"
 #include "report/rendered.h"
-#include "report/text.h"
 
 namespace sonde {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <csignal>
 
+#include "base/text.h"
 #include "report/info_report.h"
 #include "report/rendered.h"
-#include "report/text.h"
 
 namespace sonde {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/text.h"
+#include "base/text.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>

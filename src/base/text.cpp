@@ -1,4 +1,4 @@
-#include "report/text.h"
+#include "base/text.h"
 
 #include <fmt/core.h>
 #include <utf8proc.h>
