@@ -224,6 +224,25 @@ class AsyncWindowFinder final : public EventSink {
   TrackBatch unused_;
 };
 
+bool is_start_up(const Catalog& catalog, StackId stack) {
+  if (stack == StackId::kEmpty) return false;
+  const auto& frames = catalog.locations[catalog.stacks[stack].location].frames;
+  return !frames.empty() && catalog.text(frames.front().name) == kStartUpFrame;
+}
+
+void add_cpu_time(const Catalog& catalog, const SampleColumns& samples, UntimedCpu& cpu) {
+  for (size_t row = 0; row < samples.size(); ++row) {
+    if (samples.metric[row] != MetricId::kCpuTime) continue;
+    const int64_t weight = std::min(samples.weight[row], INT64_MAX - cpu.all_ns);
+    cpu.all_ns += weight;
+    // Start-up is a remainder too, but it is known to come first.
+    if ((samples.flags[row] & sample_flag::kRemainder) != 0 &&
+        !is_start_up(catalog, samples.stack[row])) {
+      cpu.untimed_ns += weight;
+    }
+  }
+}
+
 class FilterStage final : public EventSink {
  public:
   FilterStage(const Catalog& catalog, const Selection& selection,
@@ -238,6 +257,9 @@ class FilterStage final : public EventSink {
   void consume(const TrackBatch& batch) override {
     const uint32_t track = index_of(batch.track);
     if (!selection_.tracks[track]) return;
+    if (!selection_.within.empty() || selection_.range != TimeRange{}) {
+      add_cpu_time(catalog_, batch.samples, untimed_);
+    }
     const TrackBatch* kept = &batch;
     // `within` comes first, because it needs to know when zones really began.
     if (!selection_.within.empty()) {
@@ -251,6 +273,8 @@ class FilterStage final : public EventSink {
     }
     if (kept->size() > 0) next_.consume(*kept);
   }
+
+  UntimedCpu untimed() const { return untimed_; }
 
  private:
   static TrackBatch& reuse(TrackBatch& batch, TrackId track) {
@@ -267,19 +291,23 @@ class FilterStage final : public EventSink {
   std::vector<RangeClipper> range_clippers_;
   TrackBatch within_;
   TrackBatch in_range_;
+  UntimedCpu untimed_;
 };
 
 }  // namespace
 
-void replay_selection(Trace& trace, const Selection& selection, EventSink& sink) {
+UntimedCpu replay_selection(Trace& trace, const Selection& selection, EventSink& sink) {
   if (selection.is_everything) {
     trace.replay(sink, {});
-    return;
+    return {};
   }
   AsyncWindowFinder finder(trace.catalog(), selection);
   if (finder.is_needed()) trace.replay(finder, selection.range);
   FilterStage stage(trace.catalog(), selection, finder.finish(), sink);
-  trace.replay(stage, selection.range);
+  // A remainder that lies outside the range may stand for time inside it.
+  const bool has_stacks = trace.catalog().stacks.size() > 1;
+  trace.replay(stage, has_stacks ? TimeRange{} : selection.range);
+  return stage.untimed();
 }
 
 }  // namespace sonde

@@ -76,7 +76,7 @@ Overview survey(Trace& trace, const Query& query, const std::vector<EventSink*>&
   std::vector<EventSink*> sinks{&profiles};
   sinks.insert(sinks.end(), folds.begin(), folds.end());
   Census census(catalog, std::move(sinks));
-  replay_selection(trace, selection, census);
+  overview.untimed = replay_selection(trace, selection, census);
 
   overview.profile = profiles.profile(query.metric ? named : profiles.first_metric());
   overview.by_track = census.finish();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/filter.h"
 #include "analysis/profile.h"
 #include "analysis/selection.h"
 
@@ -30,6 +31,7 @@ struct Overview {
   std::vector<EventCounts> by_process;  // By ProcessId.
   std::vector<EventCounts> by_track;    // By TrackId.
   Profile profile;
+  UntimedCpu untimed;
   std::vector<Crash> crashes;  // Those on the selected tracks and in the selected time.
 };
 

@@ -14,8 +14,8 @@ sonde_library(cli
     run_summary.cpp
     source_files.cpp
     summary_command.cpp
+    symbol_options.cpp
     symbolize_command.cpp
-    symbolize_report.cpp
   USES
     sonde_formats
     sonde_record

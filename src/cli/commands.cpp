@@ -1,5 +1,8 @@
 #include "cli/commands.h"
 
+#include <algorithm>
+#include <array>
+
 namespace sonde {
 
 std::vector<Command> all_commands() {
@@ -7,6 +10,13 @@ std::vector<Command> all_commands() {
       record_command(),    info_command(),       summary_command(),   calltree_command(),
       collapsed_command(), flamegraph_command(), symbolize_command(),
   };
+}
+
+bool is_reserved_command(std::string_view name) {
+  constexpr auto kReserved = std::to_array<std::string_view>(
+      {"bench", "control", "diagnose", "diff", "doctor", "export", "frames", "gpu", "gputrace",
+       "memory", "merge", "presets", "ranks", "report", "sql", "timeline", "view"});
+  return std::ranges::find(kReserved, name) != kReserved.end();
 }
 
 }  // namespace sonde

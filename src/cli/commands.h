@@ -18,4 +18,7 @@ Command symbolize_command();
 // In the order that help lists them.
 std::vector<Command> all_commands();
 
+// Whether the name is kept for a command to come, so that it never means a program to record.
+bool is_reserved_command(std::string_view name);
+
 }  // namespace sonde

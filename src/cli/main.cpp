@@ -23,6 +23,10 @@ const Command& named_command(const std::vector<Command>& commands, std::string_v
     if (command.name == name) return command;
     names.push_back(command.name);
   }
+  if (is_reserved_command(name)) {
+    throw Error(fmt::format("the command '{}' is not in this version of sonde", name),
+                fmt::format("'sonde -- {} …' records a program of that name", name));
+  }
   const std::vector<std::string_view> near = similar_names(name, names, 1);
   throw Error(fmt::format("there is no command '{}'", name),
               near.empty() ? "see 'sonde help'" : fmt::format("did you mean '{}'?", near.front()));
@@ -44,7 +48,8 @@ int dispatch(std::span<const std::string> words, int& failure_status) {
   } else if (words[0] == "--version") {
     out.line("sonde " SONDE_VERSION);
   } else {
-    const bool is_named = std::ranges::find(commands, words[0], &Command::name) != commands.end();
+    const bool is_named = is_reserved_command(words[0]) ||
+                          std::ranges::find(commands, words[0], &Command::name) != commands.end();
     const Command& command = named_command(commands, is_named ? words[0] : "record");
     failure_status = command.failure_status;
     const Arguments arguments = parse_arguments(command, words.subspan(is_named ? 1 : 0));

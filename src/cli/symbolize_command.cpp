@@ -12,7 +12,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/reading.h"
-#include "cli/symbolize_report.h"
+#include "cli/symbol_options.h"
+#include "report/symbolize_report.h"
 #include "store/writer.h"
 #include "symbols/symbolizer.h"
 
@@ -20,19 +21,6 @@ namespace sonde {
 namespace {
 
 constexpr const char* kWriteElsewhereHint = "write a new trace with -o FILE";
-
-SymbolOptions symbol_options_of(const Arguments& arguments) {
-  SymbolOptions options{arguments.values("symbol-dir"), arguments.has("debuginfod")};
-  for (const std::string& dir : options.symbol_dirs) {
-    std::error_code error;
-    const std::filesystem::directory_iterator listing(dir, error);
-    if (error) {
-      throw system_error("cannot search '" + dir + "'", error.value(),
-                         "give --symbol-dir a folder that holds unstripped or debug files");
-    }
-  }
-  return options;
-}
 
 // The kernel grants a read lease only on a file that nobody has open for writing.
 bool is_being_written(const std::string& path) {
@@ -70,22 +58,28 @@ class Replacement {
     if (path == "-" || (exists && !S_ISREG(old.st_mode))) {
       throw Error(name_ + " is not a regular file", kWriteElsewhereHint);
     }
+    if (exists) old_ = old;
     if (exists && access(target_.c_str(), W_OK) != 0) fail(errno);
-    draft_ = std::filesystem::path(target_).replace_filename(".sonde-XXXXXX");
-    file_ = UniqueFd(mkostemp(draft_.data(), O_CLOEXEC));
-    if (!file_) fail(errno);
-    // As far as this user and this file system can, it keeps the owner and the mode.
-    const mode_t mask = umask(0);
-    umask(mask);
-    if (exists) std::ignore = fchown(file_.get(), old.st_uid, old.st_gid);
-    fchmod(file_.get(), exists ? old.st_mode & 0777 : 0666 & ~mask);
+    if (access(std::filesystem::path(target_).replace_filename(".").c_str(), W_OK | X_OK) != 0)
+      fail(errno);
   }
 
   ~Replacement() {
     if (file_) unlink(draft_.c_str());
   }
 
-  void write(Trace& trace) { write_trace(trace, file_.get(), name_); }
+  // Nothing is created before this, so an interrupted search leaves nothing behind.
+  void write(Trace& trace) {
+    draft_ = std::filesystem::path(target_).replace_filename(".sonde-XXXXXX");
+    file_ = UniqueFd(mkostemp(draft_.data(), O_CLOEXEC));
+    if (!file_) fail(errno);
+    // As far as this user and this file system can, it keeps the owner and the mode.
+    const mode_t mask = umask(0);
+    umask(mask);
+    if (old_) std::ignore = fchown(file_.get(), old_->st_uid, old_->st_gid);
+    fchmod(file_.get(), old_ ? old_->st_mode & 0777 : 0666 & ~mask);
+    write_trace(trace, file_.get(), name_);
+  }
 
   void commit() {
     if (fsync(file_.get()) != 0 || std::rename(draft_.c_str(), target_.c_str()) != 0) fail(errno);
@@ -99,14 +93,29 @@ class Replacement {
 
   std::string name_;
   std::string target_;
+  std::optional<struct stat> old_;
   std::string draft_;
   UniqueFd file_;
 };
 
+// The warning is stored, since whoever reads the trace later relies on these names too.
+void warn_of_unverified_names(Trace& trace, const std::vector<ModuleChange>& changes) {
+  for (const ModuleChange& change : changes) {
+    const Module& module = trace.catalog().modules[change.module];
+    if (module.kind != ModuleKind::kElf || module.build_id != StringId::kEmpty ||
+        change.improved == 0)
+      continue;
+    trace.info().add_warning(kUnverifiedNamesCode,
+                             std::string(trace.catalog().module_name(change.module)) +
+                                 " has no build id, so the names added to it later are right only "
+                                 "if it was not rebuilt since the recording");
+  }
+}
+
 int run_symbolize(const Arguments& arguments) {
   const SymbolOptions options = symbol_options_of(arguments);
   const std::optional<std::string> named = arguments.value("output");
-  // Before the search, which may be long.
+  // Refuses a bad place before the search, which may be long.
   std::optional<Replacement> replacement;
   if (named) replacement.emplace(*named);
 
@@ -119,7 +128,9 @@ int run_symbolize(const Arguments& arguments) {
   const uintmax_t read_bytes = std::filesystem::file_size(path, error);
   const bool in_place = !named || std::filesystem::equivalent(*named, path, error);
 
-  SymbolizeResult result{.changes = improve_symbols(reading.trace().catalog(), options)};
+  SymbolizeResult result{.changes = improve_symbols(reading.trace().catalog(), options,
+                                                    reading.trace().info().wall_start_ns)};
+  warn_of_unverified_names(reading.trace(), result.changes);
   // This reads every event, so afterwards all damage is known.
   const Overview overview = survey(reading.trace(), reading.query);
   if (!in_place || std::ranges::any_of(result.changes, &ModuleChange::changed)) {
@@ -152,10 +163,8 @@ Command symbolize_command() {
       .positionals = {{.name = "TRACE",
                        .help = "A file, or - for standard input. By default the newest .sonde "
                                "file here"}},
-      .options = {{"symbol-dir", 0, kRepeatable, "DIR",
-                   "Search this folder and its subfolders for unstripped or debug files; may be "
-                   "repeated"},
-                  {.name = "debuginfod", .help = "Ask the servers in DEBUGINFOD_URLS"},
+      .options = {symbol_dir_option(),
+                  debuginfod_option(),
                   {"output", 'o', kValue, "FILE", "Write here, and leave the trace as it is"},
                   {.name = "json", .help = "Print one JSON object"}},
       .examples = {{"sonde symbolize app.sonde --symbol-dir build", "Use the unstripped build"},

@@ -15,6 +15,8 @@ sonde_library(report
     summary_json.cpp
     summary_tables.cpp
     summary_text.cpp
+    symbol_advice.cpp
+    symbolize_report.cpp
   USES
     sonde_analysis
     nlohmann_json::nlohmann_json)

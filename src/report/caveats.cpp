@@ -5,11 +5,13 @@
 #include "analysis/functions.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "report/symbol_advice.h"
 
 namespace sonde {
 namespace {
 
 constexpr double kNotableUnnamedPct = 5;
+constexpr double kNotableUntimedPct = 3;
 constexpr std::string_view kCommandCue = "run: sonde ";
 
 std::string share_of_stacks(uint64_t count, const Profile& profile) {
@@ -29,16 +31,18 @@ void add_stack_warnings(const Profile& profile, std::vector<Warning>& warnings) 
   }
 }
 
-std::string how_to_get_names(const Subject& subject, const Module& module) {
-  if (module.kind == ModuleKind::kJit) {
-    return "have its runtime write a perf map (node --perf-basic-prof, java "
-           "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit) and record again";
-  }
-  if (module.symbols == SymbolSource::kMissing) {
-    return "its file was not found; run: " + subject.command("symbolize") + " --symbol-dir DIR";
-  }
-  return "install its -dbgsym package (or pass --symbol-dir DIR or --debuginfod) and run: " +
-         subject.command("symbolize");
+void add_timing_warning(const UntimedCpu& cpu, std::vector<Warning>& warnings) {
+  if (percent(cpu.untimed_ns, cpu.all_ns) <= kNotableUntimedPct) return;
+  warnings.push_back(
+      {"untimed_cpu",
+       fmt::format("{} ({}) of these threads' CPU time has no known moment, so the CPU time "
+                   "in a time range or a zone may be off by that much",
+                   format_duration(cpu.untimed_ns), percent_text(cpu.untimed_ns, cpu.all_ns))});
+}
+
+std::string how_to_get_names(const Subject& subject, ModuleId module) {
+  const NameAdvice advice = advice_on_names(subject.catalog(), module);
+  return advice.text + (advice.needs_symbolize ? " and run: " + subject.command("symbolize") : "");
 }
 
 void add_name_warnings(const Subject& subject, std::vector<Warning>& warnings) {
@@ -60,10 +64,9 @@ void add_name_warnings(const Subject& subject, std::vector<Warning>& warnings) {
     where += fmt::format(" ({}) and {}", percent_text(gaps.unnamed.front().self, profile.weight),
                          counted(gaps.unnamed.size() - 1, "other"));
   }
-  warnings.push_back(
-      {"unnamed_code",
-       fmt::format("{} is in unnamed code of {}: {}", percent_text(unnamed, profile.weight), where,
-                   how_to_get_names(subject, subject.catalog().modules[first]))});
+  warnings.push_back({"unnamed_code", fmt::format("{} is in unnamed code of {}: {}",
+                                                  percent_text(unnamed, profile.weight), where,
+                                                  how_to_get_names(subject, first))});
 }
 
 }  // namespace
@@ -80,6 +83,9 @@ std::vector<Warning> warnings_about(const Subject& subject) {
   }
   if (!subject.overview.selection.is_everything && subject.overview.events == EventCounts{}) {
     warnings.push_back({"nothing_selected", "no event passes the filters"});
+  }
+  if (subject.overview.profile.metric == MetricId::kCpuTime) {
+    add_timing_warning(subject.overview.untimed, warnings);
   }
   add_stack_warnings(subject.overview.profile, warnings);
   add_name_warnings(subject, warnings);

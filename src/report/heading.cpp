@@ -20,6 +20,19 @@ std::string title_line(const Screen& screen, const Subject& subject) {
   return fitted_line(screen, Tone::kStrong, elide(name, room) + state);
 }
 
+std::string samples_text(const Subject& subject) {
+  const Overview& overview = subject.overview;
+  if (overview.profile.samples == 0) {
+    // Start-up alone can take this many periods.
+    constexpr int64_t kFewPeriods = 20;
+    const bool is_brief = overview.selection.is_everything && overview.events.cpu_ns > 0 &&
+                          overview.events.cpu_ns / kFewPeriods < subject.info().sample_period_ns;
+    return is_brief ? "too little to sample" : "no samples";
+  }
+  const std::string rate = rate_text(subject.info());
+  return counted(overview.profile.samples, "sample") + (rate.empty() ? "" : " at " + rate);
+}
+
 std::string totals_text(const Subject& subject) {
   const Overview& overview = subject.overview;
   const Profile& profile = overview.profile;
@@ -34,8 +47,7 @@ std::string totals_text(const Subject& subject) {
     });
     if (threads > 1) text += " on " + counted(threads, "thread");
   }
-  text += ", " + counted(profile.samples, "sample");
-  if (const std::string rate = rate_text(subject.info()); !rate.empty()) text += " at " + rate;
+  text += ", " + samples_text(subject);
   if (overview.events.zones > 0) text += ", " + counted(overview.events.zones, "zone");
   return text;
 }

@@ -9,26 +9,22 @@
 #include "report/caveats.h"
 #include "report/crashes.h"
 #include "report/heading.h"
+#include "report/symbol_advice.h"
 
 namespace sonde {
 namespace {
 
 constexpr size_t kUsualInfoRows = 20;
 
-struct SymbolState {
-  std::string_view key;
-  std::string_view text;
-};
-
-SymbolState symbol_state(const Module& module) {
-  constexpr std::array<SymbolState, 5> kStates{{{"not_tried", "not looked up"},
-                                                {"missing", "file missing"},
-                                                {"stripped", "stripped"},
-                                                {"symbols", "names"},
-                                                {"debug_info", "names, lines"}}};
+SymbolSource shown_source(const Module& module) {
   const bool needs_no_file =
       module.kind == ModuleKind::kNamed && module.symbols == SymbolSource::kNotTried;
-  return kStates.at(static_cast<size_t>(needs_no_file ? SymbolSource::kSymbols : module.symbols));
+  return needs_no_file ? SymbolSource::kSymbols : module.symbols;
+}
+
+std::string source_text(SymbolSource source) {
+  constexpr std::array kTexts{"not looked up", "file missing", "stripped", "names", "names, lines"};
+  return kTexts.at(static_cast<size_t>(source));
 }
 
 std::string start_text(int64_t unix_ns) {
@@ -139,11 +135,12 @@ void write_info_text(Output& out, const Subject& subject) {
   constexpr ColumnKind kText = ColumnKind::kText;
   using Cells = std::vector<std::string>;
   write_lines(out, fact_lines(out.screen(), subject));
-  for (const Crash& crash :
-       std::span(subject.overview.crashes)
-           .first(subject.shown(subject.overview.crashes.size(), kUsualInfoRows))) {
+  const std::span<const Crash> crashes = subject.overview.crashes;
+  const size_t shown_crashes = subject.shown(crashes.size(), kUsualInfoRows);
+  for (const Crash& crash : crashes.first(shown_crashes)) {
     write_section(out, crash_lines(out.screen(), subject, crash, 6));
   }
+  write_lines(out, more_rows_line(out.screen(), shown_crashes, crashes.size()));
   write_info_table(
       out, subject,
       {{"PID"}, {"Parent"}, {"CPU"}, {"Process", kText}, {"Command", ColumnKind::kWideText}},
@@ -171,7 +168,7 @@ void write_info_text(Output& out, const Subject& subject) {
       out, subject, {{"Module", ColumnKind::kWideText}, {"Symbols", kText}, {"Build id", kText}},
       lists.modules, [&](uint32_t index) {
         const Module& module = catalog.modules.rows()[index];
-        return Cells{std::string(catalog.text(module.path)), std::string(symbol_state(module).text),
+        return Cells{std::string(catalog.text(module.path)), source_text(shown_source(module)),
                      std::string(catalog.text(module.build_id))};
       });
   write_section(out, warning_lines(out.screen(), subject));
@@ -212,7 +209,7 @@ void write_info_json(Output& out, const Subject& subject) {
     json.field("name", catalog.module_name(static_cast<ModuleId>(index)));
     json.field("path", catalog.text(module.path));
     json.field("build_id", catalog.text(module.build_id));
-    json.field("symbols", symbol_state(module).key);
+    json.field("symbols", symbol_source_key(shown_source(module)));
   });
   json.field("truncated", truncated);
   json.finish();

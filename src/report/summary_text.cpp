@@ -49,8 +49,9 @@ class SummaryPrinter {
   }
 
   void print_parts() {
-    const size_t shown =
-        subject_.top == 0 ? summary_.parts.size() : std::min(summary_.parts.size(), kUsualRows);
+    // A small --top is meant for the rows inside each part.
+    const size_t count = summary_.parts.size();
+    const size_t shown = std::max(subject_.shown(count, kUsualRows), std::min(count, kUsualRows));
     for (const Breakdown& part : std::span(summary_.parts).first(shown)) {
       write_section(out_, paragraph(screen_, Tone::kStrong, part_title(part)));
       print_breakdown(part, kUsualMinorRows);

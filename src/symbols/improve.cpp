@@ -17,15 +17,37 @@ auto detail_of(const Frames& frames) {
   return std::tuple(is_named, has_line, frames.size());
 }
 
+// Whether the resolver gives another name, or none, to a function that has one.
+bool contradicts_stored_names(symbols::Resolver& resolver, const Catalog& catalog,
+                              std::span<const LocationId> ids) {
+  return std::ranges::any_of(ids, [&](LocationId id) {
+    const Location& location = catalog.locations[id];
+    return !location.frames.empty() && !location.frames.back().unnamed &&
+           catalog.text(location.frames.back().name) !=
+               resolver.resolve(location.address).back().name;
+  });
+}
+
 ModuleChange improve_module(Catalog& catalog, ModuleId module, std::span<const LocationId> ids,
-                            symbols::FileFinder& finder) {
-  const auto resolver = symbols::make_resolver(symbols::module_spec(catalog, module), finder,
-                                               symbols::Program::kEnded);
+                            const symbols::ModuleSpec& spec, symbols::FileFinder& finder) {
+  const auto resolver = symbols::make_resolver(spec, finder, symbols::Program::kEnded);
   const SymbolSource before = catalog.modules[module].symbols;
   ModuleChange change{.module = module,
                       .before = before,
-                      .after = std::max(before, resolver->source()),
+                      .after = before,
                       .locations = static_cast<uint32_t>(ids.size())};
+  // Without a build id, only the stored names can show that this is another file.
+  change.contradicted = spec.kind == ModuleKind::kElf && spec.build_id.empty() &&
+                        resolver->source() != SymbolSource::kMissing &&
+                        contradicts_stored_names(*resolver, catalog, ids);
+  if (change.contradicted) {
+    change.unnamed = static_cast<uint32_t>(std::ranges::count_if(ids, [&](LocationId id) {
+      const auto& frames = catalog.locations[id].frames;
+      return frames.empty() || frames.back().unnamed;
+    }));
+    return change;
+  }
+  change.after = std::max(before, resolver->source());
   if (change.after != before) {
     catalog.modules.edit(module).symbols = change.after;
     change.changed = true;
@@ -48,7 +70,8 @@ ModuleChange improve_module(Catalog& catalog, ModuleId module, std::span<const L
 
 }  // namespace
 
-std::vector<ModuleChange> improve_symbols(Catalog& catalog, const SymbolOptions& options) {
+std::vector<ModuleChange> improve_symbols(Catalog& catalog, const SymbolOptions& options,
+                                          int64_t wall_start_ns) {
   symbols::FileFinder finder(options);
   std::vector<std::vector<LocationId>> by_module(catalog.modules.size());
   for (uint32_t index = 0; index < catalog.locations.size(); ++index) {
@@ -59,7 +82,9 @@ std::vector<ModuleChange> improve_symbols(Catalog& catalog, const SymbolOptions&
   for (uint32_t index = 0; index < by_module.size(); ++index) {
     const auto module = static_cast<ModuleId>(index);
     if (by_module[index].empty() || catalog.modules[module].kind == ModuleKind::kNamed) continue;
-    changes.push_back(improve_module(catalog, module, by_module[index], finder));
+    symbols::ModuleSpec spec = symbols::module_spec(catalog, module);
+    spec.wall_start_ns = wall_start_ns;
+    changes.push_back(improve_module(catalog, module, by_module[index], spec, finder));
   }
   return changes;
 }

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <optional>
 
+#include "base/units.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_file.h"
 #include "symbols/file_finder.h"
@@ -42,7 +43,8 @@ UniqueFd open_trusted_map(const std::string& path, struct stat& status) {
 
 class JitResolver final : public Resolver {
  public:
-  JitResolver(std::string path, Program program) : path_(std::move(path)) {
+  JitResolver(std::string path, Program program, int64_t wall_start_ns)
+      : path_(std::move(path)), wall_start_ns_(wall_start_ns) {
     read_new_lines();
     // Nobody will end the last line now.
     if (program == Program::kEnded) map_.append("\n");
@@ -63,11 +65,18 @@ class JitResolver final : public Resolver {
   size_t heap_bytes() const override { return map_.heap_bytes(); }
 
  private:
+  // Whether an earlier process with the same id left the file.
+  bool is_stale(const struct stat& status) const {
+    // The program starts just before the recording, and some file systems keep whole seconds.
+    constexpr int64_t kSlackSeconds = 2;
+    return status.st_mtim.tv_sec < (wall_start_ns_ / kSecond) - kSlackSeconds;
+  }
+
   // False if the file was begun anew.
   bool read_new_lines() {
     struct stat status{};
     const UniqueFd fd = open_trusted_map(path_, status);
-    if (!fd) return true;
+    if (!fd || is_stale(status)) return true;
     if (offset_ != 0 && (status.st_ino != inode_ || status.st_size < offset_)) return false;
     inode_ = status.st_ino;
     std::string buffer;
@@ -82,6 +91,7 @@ class JitResolver final : public Resolver {
   }
 
   std::string path_;
+  int64_t wall_start_ns_;
   ino_t inode_ = 0;
   off_t offset_ = 0;
   PerfMap map_;
@@ -123,7 +133,8 @@ std::unique_ptr<Resolver> make_jit_resolver(const ModuleSpec& module, FileFinder
                                             Program program) {
   // A copy that the user points to beats what /tmp holds by now under the same process id.
   const auto copies = finder.files_named(module.path.substr(module.path.rfind('/') + 1));
-  return std::make_unique<JitResolver>(copies.empty() ? module.path : copies.front(), program);
+  if (!copies.empty()) return std::make_unique<JitResolver>(copies.front(), program, 0);
+  return std::make_unique<JitResolver>(module.path, program, module.wall_start_ns);
 }
 
 }  // namespace sonde::symbols

@@ -33,6 +33,7 @@ struct ModuleSpec {
   std::string build_id;
   // The file as it was when the module appeared, for as long as someone keeps it open.
   std::weak_ptr<const UniqueFd> opened;
+  int64_t wall_start_ns = 0;  // Unix time when the recording began; zero if unknown.
 };
 
 class Resolver {

@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include <algorithm>
+#include <chrono>
 #include <deque>
 #include <utility>
 
@@ -36,6 +37,7 @@ class Symbolizer::State {
     while (specs_.size() < catalog_.modules.size()) {
       const auto id = static_cast<ModuleId>(specs_.size());
       symbols::ModuleSpec& spec = specs_.emplace_back(symbols::module_spec(catalog_, id));
+      spec.wall_start_ns = wall_start_.count();
       if (spec.kind != ModuleKind::kElf) continue;
       if (UniqueFd file = symbols::open_regular_file(spec.path)) {
         if (open_files_.size() == kMaxOpenFiles) open_files_.pop_front();
@@ -79,6 +81,7 @@ class Symbolizer::State {
   }
 
   Catalog& catalog_;
+  std::chrono::nanoseconds wall_start_ = std::chrono::system_clock::now().time_since_epoch();
   std::vector<symbols::ModuleSpec> specs_;  // By module id.
   std::deque<std::shared_ptr<const UniqueFd>> open_files_;
   uint32_t locations_seen_ = 0;

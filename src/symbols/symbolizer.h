@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/catalog.h"
+#include "model/module_change.h"
 
 namespace sonde {
 
@@ -19,6 +20,7 @@ struct SymbolOptions {
 
 // Follows a growing catalog, and fills `Location::frames` and `Module::symbols`. Files are read on
 // a thread of its own, which takes no signals; the catalog is touched only inside these calls.
+// Make it as the program starts: a JIT's map from before then is taken for another process's.
 class Symbolizer {
  public:
   Symbolizer(Catalog& catalog, SymbolOptions options);
@@ -36,19 +38,9 @@ class Symbolizer {
   std::unique_ptr<State> state_;
 };
 
-// What `improve_symbols` did for one module.
-struct ModuleChange {
-  ModuleId module{};
-  SymbolSource before = SymbolSource::kNotTried;
-  SymbolSource after = SymbolSource::kNotTried;
-  uint32_t locations = 0;
-  uint32_t improved = 0;  // Locations that gained a name, or a source line.
-  uint32_t unnamed = 0;   // Locations that still have no name.
-  bool changed = false;   // Whether the catalog differs at all.
-};
-
 // Looks every address up again, and keeps a stored answer unless the new one says more. Returns a
-// row for each module that has addresses.
-std::vector<ModuleChange> improve_symbols(Catalog& catalog, const SymbolOptions& options);
+// row for each module that has addresses. `wall_start_ns` is the recording's, or zero if unknown.
+std::vector<ModuleChange> improve_symbols(Catalog& catalog, const SymbolOptions& options,
+                                          int64_t wall_start_ns = 0);
 
 }  // namespace sonde

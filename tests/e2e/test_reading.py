@@ -172,3 +172,17 @@ def test_help_is_the_same_either_way(command):
     assert text.startswith(f"Usage: sonde {command} ")
     assert sonde(command, "--help").stdout == text
     assert f"\n  {command} " in sonde().stdout
+
+
+@pytest.mark.parametrize("name", ["diff", "view", "export"])
+def test_a_reserved_command_runs_no_program(name):
+    Path(name).write_text("#!/bin/sh\n: > ran\n")
+    Path(name).chmod(0o755)
+    env = {**os.environ, "PATH": os.getcwd()}
+    result = sonde(name, "a", "b", env=env)
+    assert result.returncode == 2
+    assert "not in this version" in result.stderr
+    assert f"sonde -- {name}" in result.stderr
+    assert not Path("ran").exists()
+    assert sonde("--", name, env=env).returncode == 0
+    assert Path("ran").exists()

@@ -3,10 +3,11 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
-from harness import Trace, program, run, sonde
+from harness import SONDE, Trace, program, run, sonde
 
 
 def names(trace):
@@ -117,6 +118,42 @@ def test_names_the_cause_of_bad_options(stripped, monkeypatch):
     assert_refused(stripped, "cannot search 'typo'", "--symbol-dir", "typo")
     assert_refused(stripped, "not a regular file", "-o", "symbols")
     assert_refused(stripped, "cannot write 'no/file'", "-o", "no/file")
+
+
+def test_creates_no_draft_before_it_has_something_to_write(stripped):
+    os.mkfifo("pipe")
+    before = sorted(os.listdir())
+    with subprocess.Popen([SONDE, "symbolize", "pipe", "-o", "new.sonde"]) as process:
+        with open("pipe", "wb"):  # This returns once sonde is reading.
+            process.terminate()
+            process.wait()
+    assert sorted(os.listdir()) == before
+
+
+def copy_without_build_id(name, *options):
+    removal = "--remove-section=.note.gnu.build-id"
+    assert run("objcopy", removal, *options, program(name), "app").returncode == 0
+
+
+def test_takes_no_names_from_another_program_at_the_same_path(record):
+    copy_without_build_id("hot", "--strip-debug")
+    trace = record("./app", "0.3")
+    before = trace.path.read_bytes()
+    copy_without_build_id("marked")
+    row = row_of(symbolize(trace.path), "app")
+    assert row["improved"] == 0
+    assert "was not used" in row["hint"]
+    assert trace.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("strip", ["--strip-all", "--strip-debug"])
+def test_keeps_a_warning_about_names_that_no_build_id_confirms(record, strip):
+    copy_without_build_id("hot", strip)
+    trace = record("./app", "0.3")
+    copy_without_build_id("hot")
+    for report in (symbolize(trace.path), trace.read("summary")):
+        assert "unverified_names" in [warning["code"] for warning in report["warnings"]]
+    assert names(trace) >= {"alpha", "spin"}
 
 
 NODE_SOURCE = """

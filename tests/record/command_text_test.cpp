@@ -24,5 +24,7 @@ TEST(CommandText, KeepsWhatOnlyLooksLikeASecret) {
             "llm --max-tokens 5 --tokenizer=bpe --bypass x --key y");
 }
 
+TEST(CommandText, StaysOnOneLine) { EXPECT_EQ(shown({"echo", "a\nb"}), R"(echo $'a\nb')"); }
+
 }  // namespace
 }  // namespace sonde

@@ -11,8 +11,10 @@
 namespace sonde {
 
 struct Rendered {
-  explicit Rendered(TraceBuilder& builder, const SummaryOptions& options = {})
-      : trace(builder.build()), summary(summarize(trace, query, options)) {}
+  explicit Rendered(TraceBuilder& builder, const SummaryOptions& options = {}, Query its_query = {})
+      : trace(builder.build()),
+        query(std::move(its_query)),
+        summary(summarize(trace, query, options)) {}
 
   // `write(out, subject, more...)`.
   template <typename Write, typename... More>

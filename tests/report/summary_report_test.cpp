@@ -170,5 +170,61 @@ TEST(Reports, TakeATraceWithNothingInIt) {
   EXPECT_EQ(report.json(write_info_json)["processes"], "[]"_json);
 }
 
+TEST(Warnings, SayWhenAFilterByTimeMeetsCpuTimeWithNoMoment) {
+  const auto warnings = [](const Filter& filter, std::string_view frame, int64_t remainder_ns) {
+    TraceBuilder builder;
+    builder.zone("step", 0, 10).sample("f", 5, 100 - remainder_ns);
+    builder.sample(frame, 90, remainder_ns, sample_flag::kRemainder);
+    builder.thread(101, "other").sample("f", 5, 1);
+    Rendered report(builder, {}, {.filter = filter});
+    return report.json(write_summary_json, report.summary)["warnings"].dump();
+  };
+  const Filter early{.time_range = {0, 50}};
+  EXPECT_THAT(warnings(early, kNotSampledFrame, 40), ContainsRegex("untimed_cpu.*40 ns"));
+  EXPECT_THAT(warnings({.within = "step"}, kNotSampledFrame, 40), HasSubstr("untimed_cpu"));
+  EXPECT_EQ(warnings(early, kNotSampledFrame, 2), "[]");
+  EXPECT_EQ(warnings(early, kStartUpFrame, 40), "[]");
+  EXPECT_EQ(warnings({.threads = {"app"}}, kNotSampledFrame, 40), "[]");
+  EXPECT_EQ(warnings({.threads = {"other"}, .time_range = {0, 50}}, kNotSampledFrame, 40), "[]");
+}
+
+TEST(Warnings, AdviseAPackageOnlyWhereOneCanHelp) {
+  const auto advice = [](std::string_view path, std::string_view build_id) {
+    TraceBuilder builder;
+    Catalog& catalog = builder.catalog();
+    const LocationId location =
+        catalog.locations.add({catalog.intern_module(ModuleKind::kElf, path, build_id),
+                               1,
+                               {{.name = catalog.intern("x+0x1"), .unnamed = true}}});
+    Rendered report(builder.sample(catalog.intern_stack(StackId::kEmpty, location), 0, 1));
+    return report.json(write_summary_json, report.summary)["warnings"].dump();
+  };
+  EXPECT_THAT(advice("/bin/x", "ab"), HasSubstr("-dbgsym"));
+  EXPECT_THAT(advice("/bin/x", ""), AllOf(HasSubstr("no build id"), Not(HasSubstr("-dbgsym"))));
+  EXPECT_THAT(advice("[vdso]", "ab"), AllOf(HasSubstr("kernel"), Not(HasSubstr("-dbgsym"))));
+}
+
+TEST(LongLists, FollowTopAndSayWhatTheyLeaveOut) {
+  TraceBuilder builder;
+  for (int n = 0; n < 30; ++n) builder.thread(n, "t").sample("f", n, 1).crash(SIGSEGV, "f", n);
+  Rendered report(builder, {.per = Partition::kByThread});
+  EXPECT_THAT(report.text(write_info_text),
+              ContainsRegex("and 10 more.*PID +Parent|and 10 more.*Process"));
+  report.top = 25;
+  EXPECT_THAT(report.text(write_summary_text, report.summary, no_source),
+              ContainsRegex("Thread t .24.:.*and 5 more"));
+  report.top = 1;
+  EXPECT_THAT(report.text(write_summary_text, report.summary, no_source),
+              ContainsRegex("Thread t .19.:.*and 10 more"));
+}
+
+TEST(RunSummary, SaysWhyABriefRunHasNoSamples) {
+  TraceBuilder builder;
+  builder.sample(kNotSampledFrame, 1, 500, sample_flag::kRemainder).info().sample_period_ns = 1000;
+  Rendered report(builder);
+  EXPECT_THAT(report.text(write_run_summary, report.summary, 0),
+              ContainsRegex("500 ns CPU, too little to sample.*100.0% +.not sampled. .CPU time"));
+}
+
 }  // namespace
 }  // namespace sonde

@@ -154,5 +154,14 @@ TEST_F(JitModule, TrustsOnlyTheUsersOwnMapAndRoots) {
   EXPECT_EQ(name_if_owned_by(kUser + 1), "[jit]");
 }
 
+TEST_F(JitModule, IgnoresAMapFromBeforeTheRecording) {
+  folder.run("echo 10 10 stale > perf-1.map && touch -d @1000 perf-1.map");
+  EXPECT_EQ(name_when_polled(at(0x10)), "[jit]");
+  symbolizer.finish();
+  EXPECT_EQ(outer_name(catalog, at(0x10)), "[jit]");
+  EXPECT_EQ(improve_symbols(catalog, {}, 1'003'000'000'000).at(0).improved, 0);
+  EXPECT_EQ(improve_symbols(catalog, {}, 1'001'000'000'000).at(0).improved, 1);
+}
+
 }  // namespace
 }  // namespace sonde::symbols

@@ -1,48 +1,28 @@
-#include "cli/symbolize_report.h"
-
-#include <array>
+#include "report/symbolize_report.h"
 
 #include "base/text.h"
 #include "base/units.h"
 #include "report/layout.h"
+#include "report/symbol_advice.h"
 
 namespace sonde {
 namespace {
 
-std::string_view source_key(SymbolSource source) {
-  constexpr std::array kKeys{"not_tried", "missing", "stripped", "symbols", "debug_info"};
-  return kKeys.at(static_cast<size_t>(source));
-}
-
-// What to do about the module's nameless code; none if it has none.
+// What to do about the module; none if nothing is amiss.
 std::optional<std::string> next_step(const Catalog& catalog, const ModuleChange& change) {
+  if (change.contradicted) {
+    return "it has no build id, and the file at its path does not give the stored names, so that "
+           "file was not used";
+  }
   if (change.unnamed == 0) return std::nullopt;
-  const Module& module = catalog.modules[change.module];
-  const std::string path(catalog.text(module.path));
-  if (change.after >= SymbolSource::kSymbols) return "its symbols do not cover this code";
-  if (module.kind == ModuleKind::kJit) {
-    return "no usable " + path +
-           " was found; give --symbol-dir a folder that holds it, or record again with the "
-           "runtime's perf map turned on";
-  }
-  if (path == "[vdso]") return "it is part of the kernel; install the kernel's debug package";
-  if (module.build_id == StringId::kEmpty) {
-    return "it has no build id; put the unstripped file of the same build at " + path;
-  }
-  if (change.after == SymbolSource::kMissing) {
-    return path +
-           " is gone or is another build; give --symbol-dir a folder that holds this "
-           "build, or try --debuginfod";
-  }
-  return "it is stripped; install its -dbgsym package, give --symbol-dir a folder that holds the "
-         "unstripped build, or try --debuginfod";
+  return advice_on_names(catalog, change.module).text;
 }
 
 Lines change_table(const Screen& screen, const Catalog& catalog, const SymbolizeResult& result) {
   std::vector<TableRow> rows;
   for (const ModuleChange& change : result.changes) {
-    std::string source(source_key(change.before));
-    if (change.after != change.before) source.append(" -> ") += source_key(change.after);
+    std::string source(symbol_source_key(change.before));
+    if (change.after != change.before) source.append(" -> ") += symbol_source_key(change.after);
     rows.push_back(
         {{std::string(catalog.module_name(change.module)), format_count(change.locations),
           format_count(change.improved), format_count(change.unnamed), source}});
@@ -56,7 +36,8 @@ Lines change_table(const Screen& screen, const Catalog& catalog, const Symbolize
                        std::move(rows));
 }
 
-Lines advice_lines(const Screen& screen, const Catalog& catalog, const SymbolizeResult& result) {
+Lines advice_lines(const Screen& screen, const Subject& subject, const SymbolizeResult& result) {
+  const Catalog& catalog = subject.catalog();
   Lines lines;
   for (const ModuleChange& change : result.changes) {
     const Module& module = catalog.modules[change.module];
@@ -66,12 +47,11 @@ Lines advice_lines(const Screen& screen, const Catalog& catalog, const Symbolize
     }
     if (const auto step = next_step(catalog, change)) {
       append(lines, paragraph(screen, Tone::kPlain, text + ": " + *step));
-    } else if (module.kind == ModuleKind::kElf && module.build_id == StringId::kEmpty &&
-               change.improved != 0) {
-      append(lines, paragraph(screen, Tone::kWarning,
-                              text + " has no build id: its new names are right only if it was "
-                                     "not rebuilt since the recording"));
     }
+  }
+  for (const Warning& warning : subject.info().warnings) {
+    if (warning.code != kUnverifiedNamesCode) continue;
+    append(lines, paragraph(screen, Tone::kWarning, "Warning: " + warning.message));
   }
   return lines;
 }
@@ -83,7 +63,7 @@ void write_symbolize_text(Output& out, const Subject& subject, const SymbolizeRe
   out.line(result.output ? "Wrote " + printable(*result.output)
                          : "Found nothing new; " + printable(subject.path) + " is unchanged");
   write_section(out, change_table(screen, subject.catalog(), result));
-  write_section(out, advice_lines(screen, subject.catalog(), result));
+  write_section(out, advice_lines(screen, subject, result));
   if (!subject.info().complete) {
     write_section(out,
                   paragraph(screen, Tone::kWarning,
@@ -102,8 +82,8 @@ void write_symbolize_json(Output& out, const Subject& subject, const SymbolizeRe
     json.field("name", catalog.module_name(change.module));
     json.field("path", catalog.text(module.path));
     json.field("build_id", catalog.text(module.build_id));
-    json.field("symbols_before", source_key(change.before));
-    json.field("symbols", source_key(change.after));
+    json.field("symbols_before", symbol_source_key(change.before));
+    json.field("symbols", symbol_source_key(change.after));
     json.field("addresses", change.locations);
     json.field("improved", change.improved);
     json.field("unnamed", change.unnamed);

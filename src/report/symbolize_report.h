@@ -5,11 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "model/module_change.h"
 #include "report/output.h"
 #include "report/subject.h"
-#include "symbols/symbolizer.h"
 
 namespace sonde {
+
+// Of the warning that names came from a file that cannot be shown to be the recorded one.
+constexpr std::string_view kUnverifiedNamesCode = "unverified_names";
 
 struct SymbolizeResult {
   std::vector<ModuleChange> changes;
