@@ -40,9 +40,9 @@ std::span<const InlinedWeight> listed_parts(const FunctionRow& row, int64_t whol
 std::string stand_in_note(const Function& function, double share_pct) {
   constexpr double kLargePct = 5;
   if (share_pct < kLargePct) return {};
-  if (function.module == kKernelFrame) return " (system calls, page faults)";
+  if (function.module == kKernelFrame) return " (syscalls, page faults)";
   if (function.module == kStartUpFrame) return " (exec and loading)";
-  if (function.module == kNotSampledFrame) return " (CPU time that no sample covers)";
+  if (function.module == kNotSampledFrame) return " (CPU time, no stack)";
   return {};
 }
 

@@ -132,7 +132,7 @@ TEST(RunSummary, ExplainsALargeStandInAndKeepsACommandOnOneLine) {
   Rendered report(builder);
   for (report.screen.columns = 64; report.screen.columns < 100; ++report.screen.columns) {
     const std::string text = report.text(write_run_summary, report.summary, 0);
-    EXPECT_THAT(text, HasSubstr("[kernel] system calls"));
+    EXPECT_THAT(text, HasSubstr("[kernel] (syscalls"));
     EXPECT_THAT(text, HasSubstr(" sonde symbolize 'my app.sonde'\n"));
   }
 }
@@ -165,8 +165,8 @@ TEST(Info, CountsEventsAndShowsTheCrash) {
 TEST(Reports, TakeATraceWithNothingInIt) {
   TraceBuilder builder;
   Rendered report(builder);
-  EXPECT_THAT(report.text(write_run_summary, report.summary, 0), HasSubstr("0 samples"));
-  EXPECT_THAT(report.text(write_summary_text, report.summary, no_source), HasSubstr("0 samples"));
+  EXPECT_THAT(report.text(write_run_summary, report.summary, 0), HasSubstr("no samples"));
+  EXPECT_THAT(report.text(write_summary_text, report.summary, no_source), HasSubstr("no samples"));
   EXPECT_EQ(report.json(write_info_json)["processes"], "[]"_json);
 }
 
