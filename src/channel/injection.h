@@ -21,6 +21,7 @@ enum class Injection : uint8_t {
   kNoSettings,     // The environment was cleared, and must stay as the program asked.
   kUnreachable,    // The library cannot be read from here: another root folder or user.
   kOtherRecorder,  // Another sonde is starting it, and has put in its own settings.
+  kDelaysSignals,  // Found only by the runtime itself, which then takes no samples.
   kListing,        // `ldd`: the loader lists libraries and runs nothing.
 };
 

@@ -28,7 +28,7 @@ struct Message {
   Token token;
   uint64_t stamp;
   MessageKind kind;
-  Injection injection;  // For kExec and kSpawned.
+  Injection injection;  // Of the program to come; for kThread, of the sender's own.
   Sampler sampler;      // How the thread is sampled.
   bool forked;          // The image is a copy of its parent's, not a new program.
   // In the sender's own PID namespace.

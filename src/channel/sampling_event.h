@@ -2,9 +2,15 @@
 
 #include <linux/perf_event.h>
 
+#include <csignal>
 #include <cstdint>
 
 namespace sonde::channel {
+
+// Both are ignored by default, so they are harmless to a program that resets its handlers or has
+// none. The spare is for programs that block the first and wait for it, as PostgreSQL does.
+constexpr int kFirstSignal = SIGURG;
+constexpr int kSpareSignal = SIGWINCH;
 
 // A disabled event that overflows once in each period of a thread's CPU time, unless the thread
 // is in the kernel then.

@@ -29,10 +29,12 @@ struct ThreadPage {
   // Set whenever the thread may be about to end: at its exit, the process's, or an `exec`.
   std::atomic<int64_t> last_total_ns, last_system_ns;
   std::array<char, 16> last_name;
-  std::atomic<uint64_t> end_stamp;  // Non-zero once the thread has ended.
+  std::atomic<uint64_t> wants_spare_signal;  // For its perf event.
+  std::atomic<uint64_t> end_stamp;           // Non-zero once the thread has ended.
 
   // From the recorder: rises for as long as it reads the rings.
   alignas(64) std::atomic<uint64_t> heartbeat;
+  std::atomic<uint64_t> has_spare_signal;
   std::atomic<uint64_t> event_dropped;  // It had no room for the perf event: use the timer.
 };
 static_assert(sizeof(ThreadPage) <= kPageBytes);

@@ -29,6 +29,8 @@ std::string_view why_no_runtime(Injection injection) {
       return "was started with a cleared environment";
     case Injection::kUnreachable:
       return "cannot read sonde's runtime library";
+    case Injection::kDelaysSignals:
+      return "is built with ThreadSanitizer";
     case Injection::kOtherRecorder:
       return "reports to another sonde";
     default:
@@ -46,7 +48,7 @@ std::string file_name(const std::string& path) { return std::filesystem::path(pa
 
 // Whether it matters that the program ended without a word. `ldd` asks loaders to check a file.
 bool is_worth_reporting(const ExpectedProgram& program) {
-  return program.injection != Injection::kPreloaded &&
+  return !program.path.empty() && program.injection != Injection::kPreloaded &&
          !file_name(program.path).starts_with("ld-linux");
 }
 
@@ -65,13 +67,16 @@ void ProcessSource::add_thread(Delivery hello) {
   const int64_t time_ns = recording_.time_of(message.stamp);
   const bool is_main = message.tid == message.pid;
   if (message.image != image_) {
-    // A program that has only an adapter gives zones, and its samples still come from outside.
-    if (message.sampler != Sampler::kNone || recording_.settings.sampler == Sampler::kNone) {
+    // A runtime that takes no samples gives zones, and the samples come from outside.
+    const bool needs_outside =
+        message.sampler == Sampler::kNone && recording_.settings.sampler != Sampler::kNone;
+    if (!needs_outside || !outside_) {
       if (without_runtime_ && without_runtime_->injection == Injection::kPreloaded) {
         without_runtime_.reset();  // It was only slow to load.
       }
       close_program(time_ns);
       expected_.reset();
+      if (needs_outside) expected_ = ExpectedProgram{.injection = message.injection};
     }
     image_ = message.image;
     const std::string name =
@@ -148,7 +153,7 @@ void ProcessSource::close(int64_t end_ns) {
     without_runtime_ = std::exchange(expected_, std::nullopt);
     tracks_.set_program(file_name(without_runtime_->path), without_runtime_->path);
     outside_failure_ = "it ended too soon";
-    report_missing_runtime();
+    report_missing_runtime(false);
   }
   if (recording_.settings.sampler != Sampler::kNone) account_for_rest(end_ns);
 }
@@ -193,11 +198,12 @@ void ProcessSource::close_program(int64_t end_ns) {
   if (expected_ && expected_->thread_cpu_ns > 0 && !threads_.empty()) {
     main_accounted_ns_ = expected_->thread_cpu_ns;
   }
+  const bool had_rings = !threads_.empty();
   threads_.clear();
   tracks_.lanes().close(end_ns, *this);
   if (outside_) outside_->finish(*this);
   outside_.reset();
-  if (without_runtime_) report_missing_runtime();
+  if (without_runtime_) report_missing_runtime(had_rings);
 }
 
 void ProcessSource::give_up_waiting() {
@@ -214,7 +220,7 @@ void ProcessSource::give_up_waiting() {
   const std::string command_line = procfs::command_line(pid_);
   if (command_line.empty()) return;  // It is ending, or in the middle of `exec`.
 
-  // A process that has reported in since it was found has an adapter, whose rings stay.
+  // A process that has reported in since it was found has rings, which stay.
   if (!expected_->path.empty()) close_program(now_ns);
   without_runtime_ = std::exchange(expected_, std::nullopt);
   tracks_.set_program(procfs::thread_name(pid_, pid_), command_line);
@@ -233,7 +239,7 @@ void ProcessSource::give_up_waiting() {
   }
 }
 
-void ProcessSource::report_missing_runtime() {
+void ProcessSource::report_missing_runtime(bool had_rings) {
   const ExpectedProgram program = *std::exchange(without_runtime_, std::nullopt);
   // A build can run thousands of different programs, and the report must stay readable.
   constexpr size_t kMaxNamed = 8;
@@ -249,10 +255,9 @@ void ProcessSource::report_missing_runtime() {
   if (recording_.settings.sampler == Sampler::kNone) {
     recording_.info.add_loss("processes", 1, fmt::format("{} {}", name, why));
   } else if (outside_failure_.empty()) {
-    recording_.info.add_warning(
-        "sampled_from_outside",
-        fmt::format("{} {}, so it was sampled from outside, with no zones or crash stack.", name,
-                    why));
+    recording_.info.add_warning("sampled_from_outside",
+                                fmt::format("{} {}, so it was sampled from outside{}.", name, why,
+                                            had_rings ? "" : ", with no zones or crash stack"));
   } else {
     recording_.info.add_loss("processes", 1,
                              fmt::format("{} {}, and could not be sampled from outside: {}", name,

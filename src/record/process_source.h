@@ -49,7 +49,7 @@ class ProcessSource final : private EventSink {
   void close_thread(ThreadSource& thread, int64_t end_ns);
   void close_program(int64_t end_ns);
   void give_up_waiting();
-  void report_missing_runtime();
+  void report_missing_runtime(bool had_rings);
   void account_for_rest(int64_t end_ns);
 
   Recording& recording_;

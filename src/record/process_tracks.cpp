@@ -1,6 +1,7 @@
 #include "record/process_tracks.h"
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "record/command_text.h"
@@ -31,7 +32,9 @@ void ProcessTracks::set_program(std::string_view name, std::string_view command_
 
 TrackId ProcessTracks::begin_thread(int tid, bool is_main, std::string_view name) {
   Thread& thread = threads_[tid];
-  thread.track = is_main ? main_track() : catalog_.tracks.add({.process = id_, .tid = tid});
+  if (!std::exchange(thread.is_running, true) || is_main) {
+    thread.track = is_main ? main_track() : catalog_.tracks.add({.process = id_, .tid = tid});
+  }
   rename(*thread.track,
          thread.given_name != StringId::kEmpty ? thread.given_name : catalog_.intern(name));
   return *thread.track;
@@ -46,7 +49,7 @@ TrackId ProcessTracks::main_track() {
 }
 
 // The entry stays, since another thread's ring may still hold a name for this one.
-void ProcessTracks::end_thread(int tid) { threads_[tid].given_name = StringId::kEmpty; }
+void ProcessTracks::end_thread(int tid) { threads_[tid] = {.track = threads_[tid].track}; }
 
 void ProcessTracks::observe_name(int tid, std::string_view name) {
   const Thread& thread = threads_[tid];

@@ -21,7 +21,8 @@ class ProcessTracks {
   // `command_line` is words that each end in a zero byte.
   void set_program(std::string_view name, std::string_view command_line);
 
-  // The track of a thread that is starting. The main thread keeps its track across `exec`.
+  // The track of a thread that is starting. The main thread keeps its track across `exec`,
+  // and a thread that has two sources has one track.
   TrackId begin_thread(int tid, bool is_main, std::string_view name);
   TrackId main_track();
   bool is_main_track(TrackId track) const { return track == main_track_; }
@@ -35,6 +36,7 @@ class ProcessTracks {
   struct Thread {
     std::optional<TrackId> track;
     StringId given_name{};
+    bool is_running = false;
   };
   void rename(TrackId track, StringId name);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -131,6 +132,8 @@ ExpectedProgram Program::start(const channel::Settings& settings, const RuntimeF
   char* const* environment =
       channel::apply_injection(program.injection, entries.data(), core, space.data());
 
+  if (termios modes{}; tcgetattr(STDIN_FILENO, &modes) == 0) terminal_modes_ = modes;
+
   // `exec` closes the pipe; a failure sends its reason through it.
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("cannot start a process");
@@ -184,6 +187,10 @@ void Program::terminate(const std::vector<int>& others) const {
   while (family.prune() && channel::monotonic_ns() < deadline_ns) nanosleep(&kPause, nullptr);
   family.add_descendants();
   family.signal(SIGKILL);
+  // A full-screen program that we end has no chance to put the terminal back.
+  if (terminal_modes_ && tcgetpgrp(STDIN_FILENO) == getpgrp()) {
+    tcsetattr(STDIN_FILENO, TCSANOW, &*terminal_modes_);
+  }
 }
 
 }  // namespace sonde

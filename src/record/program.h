@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sys/resource.h>
+#include <termios.h>
 
 #include <optional>
 #include <string>
@@ -50,6 +50,7 @@ class Program {
   std::vector<std::string> command_;
   std::string path_;
   int pid_ = -1;
+  std::optional<termios> terminal_modes_;
 };
 
 }  // namespace sonde

@@ -153,6 +153,11 @@ LocationId SampleDecoder::locate(uint64_t address) {
   if (found != modules_.end() && found->second.start <= address) {
     return catalog.intern_location(found->second.id, address - found->second.bias);
   }
+  // Nothing is mapped this low: the program has called through a null pointer.
+  if (constexpr uint64_t kLowestMapping = 0x10000; address < kLowestMapping) {
+    return catalog.intern_location(
+        ModuleId::kNone, Frame{.name = catalog.intern(fmt::format("[address {:#x}]", address))});
+  }
   if (!jit_module_) {
     jit_module_ =
         catalog.intern_module(ModuleKind::kJit, fmt::format("/tmp/perf-{}.map", own_pid_));

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "channel/clock.h"
+#include "channel/sampling_event.h"
 #include "record/procfs.h"
 
 namespace sonde {
@@ -66,6 +67,10 @@ ThreadSource::ThreadSource(Recording& recording, ProcessTracks& process,
 uint64_t ThreadSource::drain() {
   page_.heartbeat.store(page_.heartbeat.load(std::memory_order_relaxed) + 1,
                         std::memory_order_relaxed);
+  if (page_.wants_spare_signal != 0 && page_.has_spare_signal == 0) {
+    if (event_) fcntl(event_.get(), F_SETSIG, channel::kSpareSignal);
+    page_.has_spare_signal = 1;
+  }
   // Both rings as of one moment, so that samples travel with the zones around them.
   uint64_t samples_end = 0;
   uint64_t events_end = 0;

@@ -25,6 +25,7 @@ def test_ends_with_the_programs_status(record):
     "scenario, number, frame",
     [
         ("aborts", signal.SIGABRT, "aborts"),
+        ("calls_null", signal.SIGSEGV, "[address 0x0]"),
         ("overflows", signal.SIGSEGV, "recurse"),
         ("crashes_in_thread", signal.SIGSEGV, "writes_to_16"),
         ("crashes_with_signals_blocked", signal.SIGSEGV, "writes_to_16"),

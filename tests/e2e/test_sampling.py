@@ -177,6 +177,8 @@ def test_a_child_under_its_own_filter_falls_back_alone(record, denial):
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_a_sanitized_program_runs_and_is_sampled(record, sanitizer):
+    if sanitizer == "thread":
+        need_perf()
     source = os.path.join(os.path.dirname(__file__), "..", "programs", "stacks.c")
     flags = ("-O1", "-g", "-D_GNU_SOURCE", "-pthread", f"-fsanitize={sanitizer}")
     if (
@@ -187,3 +189,11 @@ def test_a_sanitized_program_runs_and_is_sampled(record, sanitizer):
     trace = record("./checked", "forks", options=["--no-summary"])
     assert trace.result.stderr == ""
     assert trace.total_ms("forked_child") == about(200)
+    assert ("sampled_from_outside" in trace.warnings()) == (sanitizer == "thread")
+
+
+def test_valgrind_finds_nothing_wrong(record):
+    if not shutil.which("valgrind"):
+        pytest.skip("valgrind is not installed")
+    command = ("valgrind", "-q", "--error-exitcode=9", STACKS, "plain", 100)
+    assert record(*command, options=["--no-summary"]).result.stderr == ""

@@ -18,12 +18,14 @@ SIGNALS = program("signals")
         ("replaces_descriptors", 200),
         ("has_tiny_alternate_stack", 200),
         ("holds_a_fatal_signal", 200),
+        ("reads_sigurg_from_descriptor", 600),
+        ("reads_sigurg_from_descriptor raw", 600),
         ("sees_own_settings", 0),
     ],
 )
 def test_behaves_as_without_sonde_and_is_sampled(record, sampler, scenario, work_ms):
-    assert run(SIGNALS, scenario).returncode == 0
-    assert record(SIGNALS, scenario, options=sampler).total_ms("work") == about(work_ms)
+    assert run(SIGNALS, *scenario.split()).returncode == 0
+    assert record(SIGNALS, *scenario.split(), options=sampler).total_ms("work") == about(work_ms)
 
 
 def test_blocking_calls_are_never_interrupted(record, sampler):

@@ -90,6 +90,11 @@ def test_a_program_that_suspends_itself_stops_the_job(shell):
     assert shell.status() == 7
 
 
+def test_the_terminal_is_put_back_when_the_duration_ends_a_program(shell):
+    shell.type(f"'{SONDE}' --no-summary -d 1s sh -c 'stty -opost; sleep 60'; stty -a\n")
+    assert shell.expect(r"\s(-?)opost\s")[1] == ""
+
+
 def test_a_background_job_stops_when_it_reads_the_terminal(shell):
     shell.type(f'set -b; "{SONDE}" --no-summary {READER} &\n')
     shell.expect("Stopped")

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -151,6 +152,39 @@ static void uses_sigurg(char** arguments) {
   work();
 }
 
+static void* work_later(void* barrier) {
+  pthread_barrier_wait(barrier);
+  work();
+  return NULL;
+}
+
+/* As PostgreSQL does for its latches. With "raw", no hook sees the descriptor being made. */
+static void reads_sigurg_from_descriptor(char** arguments) {
+  signal(SIGWINCH, count_call);
+  change_mask(SIG_BLOCK, SIGURG);
+  pthread_barrier_t barrier;
+  pthread_barrier_init(&barrier, NULL, 2);
+  pthread_t earlier_thread;
+  pthread_create(&earlier_thread, NULL, work_later, &barrier);
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, SIGURG);
+  const int file = arguments[0] ? (int)syscall(SYS_signalfd4, -1, &set, 8, SFD_NONBLOCK)
+                                : signalfd(-1, &set, SFD_NONBLOCK);
+  struct signalfd_siginfo info;
+  for (int round = 0; round < 2; ++round) {
+    kill(getpid(), SIGURG);
+    struct pollfd ready = {.fd = file, .events = POLLIN};
+    while (read(file, &info, sizeof info) != sizeof info) CHECK(poll(&ready, 1, 10000) != 0);
+    work();
+    CHECK(read(file, &info, sizeof info) == -1 && errno == EAGAIN);
+  }
+  pthread_barrier_wait(&barrier);
+  pthread_join(earlier_thread, NULL);
+  CHECK(calls == 0 && raise(SIGWINCH) == 0 && calls == 1);
+  CHECK(is_blocked(SIGURG) && !is_blocked(SIGWINCH));
+}
+
 /* As CPython's subprocess module does. */
 static void vfork_child_resets(char** arguments) {
   (void)arguments;
@@ -224,4 +258,5 @@ SCENARIO_MAIN(SCENARIO(no_retry), SCENARIO(blocks_all), SCENARIO(resets_handlers
               SCENARIO(blocks_across_exec), SCENARIO(sees_own_settings), SCENARIO(uses_sigurg),
               SCENARIO(vfork_child_resets), SCENARIO(closes_descriptors),
               SCENARIO(replaces_descriptors), SCENARIO(has_tiny_alternate_stack),
-              SCENARIO(holds_a_fatal_signal), SCENARIO(counts))
+              SCENARIO(holds_a_fatal_signal), SCENARIO(reads_sigurg_from_descriptor),
+              SCENARIO(counts))

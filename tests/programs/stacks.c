@@ -146,6 +146,12 @@ KEEP_FRAME void aborts(char** arguments) {
   abort();
 }
 
+KEEP_FRAME void calls_null(char** arguments) {
+  void (*volatile function)(char**) = NULL;
+  function(arguments);
+  STAY();
+}
+
 KEEP_FRAME void overflows(char** arguments) {
   (void)arguments;
   recurse(1L << 40);
@@ -213,6 +219,6 @@ KEEP_FRAME void crashes_after_own_handler(char** arguments) {
 SCENARIO_MAIN(SCENARIO(plain), SCENARIO(big_frame), SCENARIO(deep), SCENARIO(in_handler),
               SCENARIO(in_vdso), SCENARIO(in_kernel), SCENARIO(on_fiber), SCENARIO(threads),
               SCENARIO(thread_churn), SCENARIO(forks), SCENARIO(sleeps), SCENARIO(aborts),
-              SCENARIO(crashes_with_signals_blocked), SCENARIO(execs_from_thread),
-              SCENARIO(thread_pool), SCENARIO(overflows), SCENARIO(crashes_in_thread),
-              SCENARIO(crashes_after_own_handler))
+              SCENARIO(calls_null), SCENARIO(crashes_with_signals_blocked),
+              SCENARIO(execs_from_thread), SCENARIO(thread_pool), SCENARIO(overflows),
+              SCENARIO(crashes_in_thread), SCENARIO(crashes_after_own_handler))

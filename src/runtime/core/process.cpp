@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <cstring>
 
 #include "channel/clock.h"
 #include "runtime/core/exec_hooks.h"
@@ -16,6 +16,7 @@
 #include "runtime/core/thread.h"
 
 extern "C" void* __libc_stack_end;
+extern "C" SONDE_EXPORT __attribute__((weak)) void __tsan_init();
 
 namespace sonde::runtime {
 
@@ -55,15 +56,28 @@ void begin_image(bool forked) {
   process.first_page = nullptr;
 }
 
+// It would report our stack walks as the program's errors. It emulates the program, so the samples
+// that matter are of itself, from outside.
+bool is_under_valgrind(char* const* environment) {
+  const char* preloads = channel::find_variable(environment, "LD_PRELOAD");
+  return preloads != nullptr && std::strstr(preloads, "vgpreload_core") != nullptr;
+}
+
 void start(char* const* environment) {
   if (environment == nullptr || start_attempted.exchange(true)) return;
   const KeepErrno keep;
   const char* text = channel::find_variable(environment, channel::kSettingsVariable);
-  if (text == nullptr || !channel::parse_settings(text, process.settings)) return;
+  if (text == nullptr || is_under_valgrind(environment) ||
+      !channel::parse_settings(text, process.settings))
+    return;
 
   // Otherwise an adapter, which the program opened by itself, has pulled us in behind libc.
   process.hooked = channel::is_preloaded(environment, process.settings.core_path.data());
-  if (!process.hooked) process.settings.sampler = channel::Sampler::kNone;
+  // ThreadSanitizer holds a signal back until the thread next calls the C library.
+  const bool delays_signals = __tsan_init != nullptr;
+  process.injection =
+      delays_signals ? channel::Injection::kDelaysSignals : channel::Injection::kPreloaded;
+  if (!process.hooked || delays_signals) process.settings.sampler = channel::Sampler::kNone;
   sonde_runtime_uses_counter = process.settings.use_counter;
   find_executable();
   begin_image(false);

@@ -17,6 +17,7 @@ struct ProcessState {
   bool started;  // sonde launched this process.
   // The hooks are in front of the C library. Without them, only zones are recorded.
   bool hooked;
+  channel::Injection injection;
 
   // Set again by `fork`.
   int pid;

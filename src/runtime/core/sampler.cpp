@@ -10,6 +10,7 @@
 #include "channel/sampling_event.h"
 #include "runtime/core/call_on_stack.h"
 #include "runtime/core/process.h"
+#include "runtime/core/signals.h"
 #include "runtime/core/thread.h"
 
 namespace sonde::runtime {
@@ -37,7 +38,7 @@ Ticked read_ticked() {
 void start_timer(SamplerState& sampler, int tid) {
   sigevent event{};
   event.sigev_value.sival_int = kTimerMark;
-  event.sigev_signo = kSampleSignal;
+  event.sigev_signo = sample_signal();
   event.sigev_notify = SIGEV_THREAD_ID;
   event._sigev_un._tid = tid;
   sampler.has_timer =
@@ -104,7 +105,7 @@ int open_sampler(channel::Message& hello) noexcept {
     } else {
       const f_owner_ex owner{F_OWNER_TID, hello.tid};
       fcntl(event, F_SETOWN_EX, &owner);
-      fcntl(event, F_SETSIG, kSampleSignal);
+      fcntl(event, F_SETSIG, sample_signal());
       fcntl(event, F_SETFL, O_ASYNC);
     }
   }
@@ -127,8 +128,25 @@ void stop_sampler(SamplerState& sampler) noexcept {
   sampler.has_timer = false;
 }
 
+void move_sampler_to_spare_signal() noexcept {
+  ThreadState* thread = this_thread.state;
+  if (thread == nullptr || thread->page == nullptr) return;
+  if (thread->sampler.has_timer) {
+    stop_sampler(thread->sampler);
+    start_timer(thread->sampler, gettid());
+  }
+  if (!thread->sampler.has_event) return;
+  // Only the recorder has the event's descriptor.
+  thread->page->wants_spare_signal = 1;
+  if (send_message(new_message(channel::MessageKind::kWake)) == ECONNREFUSED) return;
+  constexpr timespec kPause{.tv_nsec = 100'000};
+  for (int pauses = 0; thread->page->has_spare_signal == 0 && pauses < 2000; ++pauses) {
+    syscall(SYS_nanosleep, &kPause, nullptr);
+  }
+}
+
 bool is_sample_signal(const siginfo_t& info) noexcept {
-  return info.si_signo == kSampleSignal &&
+  return (info.si_signo == channel::kFirstSignal || info.si_signo == channel::kSpareSignal) &&
          (info.si_code == POLL_IN ||
           (info.si_code == SI_TIMER && info.si_value.sival_int == kTimerMark));
 }

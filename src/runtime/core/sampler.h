@@ -16,9 +16,6 @@
 
 namespace sonde::runtime {
 
-// Ignored by default, so it is harmless to a program that resets its handlers or has none.
-constexpr int kSampleSignal = SIGURG;
-
 struct SamplerState {
   bool has_event;
   bool has_timer;
@@ -37,6 +34,9 @@ channel::CpuTimes read_cpu_times() noexcept;
 int open_sampler(channel::Message& hello) noexcept;
 void start_sampler(SamplerState& sampler, const channel::Message& hello, int event) noexcept;
 void stop_sampler(SamplerState& sampler) noexcept;
+
+// With every signal blocked: points the calling thread's sources at the spare signal.
+void move_sampler_to_spare_signal() noexcept;
 
 bool is_sample_signal(const siginfo_t& info) noexcept;
 

@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 
+#include "channel/sampling_event.h"
 #include "runtime/core/hook.h"
 #include "runtime/core/process.h"
 #include "runtime/core/sampler.h"
@@ -18,6 +19,8 @@ namespace sonde::runtime {
 namespace {
 
 using Action = struct sigaction;
+using channel::kFirstSignal;
+using channel::kSpareSignal;
 
 constexpr SignalBits kFaults = bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE);
 constexpr SignalBits kCrashSignals = kFaults | bit_of(SIGABRT) | bit_of(SIGTRAP) | bit_of(SIGSYS);
@@ -26,10 +29,11 @@ Next<int(int, const Action*, Action*)> next_sigaction("sigaction");
 Next<sighandler_t(int, sighandler_t)> next_signal("signal");
 Next<int(const stack_t*, stack_t*)> next_sigaltstack("sigaltstack");
 
-SignalBits shared_signals;  // Those that may have our handler. None until we have started.
+std::atomic<SignalBits>
+    shared_signals;  // Those that may have our handler. None until we have started.
 std::array<Action, 32> program_actions;  // For the shared signals.
-// Signals whose handlers the program asked to run with the sample signal blocked.
-std::atomic<SignalBits> masking_handlers;
+// For each signal, what we took out of the mask that the program gave its handler.
+std::array<std::atomic<SignalBits>, NSIG> unmasked;
 std::atomic<SignalBits> fatal_signals;  // Shared signals whose action is the default.
 // The thread's alternate stack as the program set it, if ours stands in for that.
 __thread stack_t displaced_stack;
@@ -54,6 +58,10 @@ bool is_shared(int signal) {
   return signal > 0 && signal < NSIG && (shared_signals & bit_of(signal)) != 0;
 }
 
+bool is_for_samples(int signal) {
+  return is_shared(signal) && (signal == kFirstSignal || signal == kSpareSignal);
+}
+
 bool has_handler(const Action& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
 }
@@ -68,9 +76,9 @@ void on_signal(int signal, siginfo_t* info, void* context);
 Action real_action(int signal, const Action& wanted) {
   // A one-shot handler goes through ours, or the kernel would reset the signal behind our back.
   if (!is_shared(signal) ||
-      (signal != kSampleSignal && wanted.sa_handler != SIG_DFL && !is_one_shot(wanted))) {
+      (!is_for_samples(signal) && wanted.sa_handler != SIG_DFL && !is_one_shot(wanted))) {
     Action real = wanted;
-    bits_of(real.sa_mask) &= ~(shared_signals & bit_of(kSampleSignal));
+    bits_of(real.sa_mask) &= ~(shared_signals & bit_of(sample_signal()));
     return real;
   }
   Action ours{};
@@ -78,7 +86,7 @@ Action real_action(int signal, const Action& wanted) {
   bits_of(ours.sa_mask) = ~SignalBits{0};
   ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
   if (has_handler(wanted)) {
-    const int theirs = signal == kSampleSignal ? SA_RESTART : SA_RESTART | SA_ONSTACK;
+    const int theirs = is_for_samples(signal) ? SA_RESTART : SA_RESTART | SA_ONSTACK;
     ours.sa_flags = (ours.sa_flags & ~theirs) | (wanted.sa_flags & theirs);
   }
   return ours;
@@ -94,18 +102,27 @@ int exchange_action(int signal, const Action* wanted, Action* old) {
 
   if (before.sa_sigaction == on_signal && is_shared(signal)) {
     before = program_actions[signal];
-  } else if ((masking_handlers & bit_of(signal)) != 0) {
-    bits_of(before.sa_mask) |= bit_of(kSampleSignal);
+  } else {
+    bits_of(before.sa_mask) |= unmasked[signal];
   }
   if (old != nullptr) *old = before;
   if (wanted != nullptr && is_own) {
     if (is_shared(signal)) program_actions[signal] = requested;
     fatal_signals &= ~bit_of(signal);
     if (is_shared(signal) && requested.sa_handler == SIG_DFL) fatal_signals |= bit_of(signal);
-    masking_handlers &= ~bit_of(signal);
-    if (sigismember(&requested.sa_mask, kSampleSignal) == 1) masking_handlers |= bit_of(signal);
+    unmasked[signal] = bits_of(requested.sa_mask) & ~bits_of(real.sa_mask);
   }
   return 0;
+}
+
+void share(SignalBits signals) {
+  shared_signals |= signals;
+  for (int signal = 1; signal < static_cast<int>(program_actions.size()); ++signal) {
+    if (Action found{};
+        (signals & bit_of(signal)) != 0 && next_sigaction(signal, nullptr, &found) == 0) {
+      exchange_action(signal, &found, nullptr);
+    }
+  }
 }
 
 int change_action(int signal, const Action* wanted, Action* old) {
@@ -149,12 +166,13 @@ void on_signal(int signal, siginfo_t* info, void* context) {
     const KeepErrno keep;
     if (is_sample_signal(*info)) {
       take_sample(*info, interrupted);
+      follow_to_spare_signal(interrupted);
       return;
     }
-    const bool was_sent = signal == kSampleSignal || info->si_code <= 0;
+    const bool was_sent = is_for_samples(signal) || info->si_code <= 0;
     if (was_sent && defer_if_blocked(*info, interrupted)) return;
     action = take_action(signal);
-    if (signal != kSampleSignal && action.sa_handler == SIG_DFL) {
+    if (!is_for_samples(signal) && action.sa_handler == SIG_DFL) {
       record_crash(*info, interrupted);
       die_on_return(*info);
     }
@@ -173,21 +191,23 @@ void on_signal(int signal, siginfo_t* info, void* context) {
 }  // namespace
 
 SignalBits open_signals() noexcept {
-  return (shared_signals & bit_of(kSampleSignal)) | (fatal_signals & kFaults);
+  return (shared_signals & bit_of(sample_signal())) | (fatal_signals & kFaults);
 }
 
 void take_over_signals() noexcept {
   resolve_mask_functions();
   next_signal.resolve();
   next_sigaltstack.resolve();
-  shared_signals = kCrashSignals;
-  if (process.settings.sampler != channel::Sampler::kNone) shared_signals |= bit_of(kSampleSignal);
-  for (int signal = 1; signal < static_cast<int>(program_actions.size()); ++signal) {
-    if (Action found{}; is_shared(signal) && next_sigaction(signal, nullptr, &found) == 0) {
-      exchange_action(signal, &found, nullptr);
-    }
-  }
+  const bool samples = process.settings.sampler != channel::Sampler::kNone;
+  share(kCrashSignals | (samples ? bit_of(kFirstSignal) : 0));
 }
+
+void take_over_spare_signal() noexcept {
+  const ActionLock lock;
+  if (!is_spare_signal_taken()) share(bit_of(kSpareSignal));
+}
+
+bool is_spare_signal_taken() noexcept { return is_shared(kSpareSignal); }
 
 ProgramSignalState::ProgramSignalState() {
   if (program_mask.hidden != 0) {
@@ -195,19 +215,22 @@ ProgramSignalState::ProgramSignalState() {
     blocked_ = program_mask.hidden_in(real) & ~real;
     change_real_mask(SIG_BLOCK, blocked_);
   }
-  // After `vfork`, the child may have set a real action of its own.
-  if (Action real{}; program_actions[kSampleSignal].sa_handler == SIG_IGN &&
-                     next_sigaction(kSampleSignal, nullptr, &real) == 0) {
-    ignored_ = real.sa_sigaction == on_signal &&
-               next_sigaction(kSampleSignal, &program_actions[kSampleSignal], nullptr) == 0;
+  for (const int signal : {kFirstSignal, kSpareSignal}) {
+    // After `vfork`, the child may have set a real action of its own.
+    if (Action real{}; program_actions[signal].sa_handler == SIG_IGN &&
+                       next_sigaction(signal, nullptr, &real) == 0 &&
+                       real.sa_sigaction == on_signal) {
+      next_sigaction(signal, &program_actions[signal], nullptr);
+      ignored_ |= bit_of(signal);
+    }
   }
 }
 
 ProgramSignalState::~ProgramSignalState() {
   const KeepErrno keep;
-  if (ignored_) {
-    const Action ours = real_action(kSampleSignal, program_actions[kSampleSignal]);
-    next_sigaction(kSampleSignal, &ours, nullptr);
+  for (const int signal : {kFirstSignal, kSpareSignal}) {
+    const Action ours = real_action(signal, program_actions[signal]);
+    if ((ignored_ & bit_of(signal)) != 0) next_sigaction(signal, &ours, nullptr);
   }
   if (blocked_ != 0) change_real_mask(SIG_UNBLOCK, blocked_);
 }
@@ -219,7 +242,7 @@ SONDE_HOOK int sigaction(int signal, const Action* action, Action* old) noexcept
 SONDE_HOOK sighandler_t signal(int signal, sighandler_t handler) noexcept {
   if (is_shared(signal)) return change_handler(signal, handler, SA_RESTART);
   const sighandler_t before = next_signal(signal, handler);  // It knows about `siginterrupt`.
-  if (before != SIG_ERR && is_own_process()) masking_handlers &= ~bit_of(signal);
+  if (before != SIG_ERR && is_own_process()) unmasked[signal] = 0;
   return before;
 }
 

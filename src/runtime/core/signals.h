@@ -5,6 +5,9 @@
 // blocked kills without running any handler. The sample signal always has our handler, and the
 // signals of a crash have it for as long as the program leaves them fatal. Hooks report back the
 // masks and handlers that the program set, and a signal that is not ours gets what those say.
+//
+// A program that has the sample signal blocked and really gets it needs it to stay pending, and our
+// samples would queue up with it. So sampling then moves to a spare signal, thread by thread.
 #pragma once
 
 #include <ucontext.h>
@@ -35,6 +38,11 @@ class BlockSignals {
   SignalBits before_;
 };
 
+// The one that samples the calling thread.
+int sample_signal() noexcept;
+// For a thread that has no sampler yet.
+void choose_sample_signal() noexcept;
+
 // The signals to keep unblocked: the sample signal, and faults that the program has left fatal.
 SignalBits open_signals() noexcept;
 
@@ -52,10 +60,16 @@ extern __thread ProgramMask program_mask;
 
 // Installs our handlers, and keeps those that were there as the program's.
 void take_over_signals() noexcept;
+// Likewise for the spare signal, which threads then move to. Every signal must be blocked.
+void take_over_spare_signal() noexcept;
+bool is_spare_signal_taken() noexcept;
 void resolve_mask_functions() noexcept;
 
 // Unblocks the open signals in the calling thread, and notes which the program had blocked.
 void adopt_signal_mask() noexcept;
+
+// From the handler, after a sample.
+void follow_to_spare_signal(ucontext_t& context) noexcept;
 
 // From the handler, for a signal that was sent to the program. If the program has it blocked,
 // makes it truly so and pending again, and returns true.
@@ -72,7 +86,7 @@ class ProgramSignalState {
 
  private:
   SignalBits blocked_ = 0;
-  bool ignored_ = false;
+  SignalBits ignored_ = 0;
 };
 
 }  // namespace sonde::runtime

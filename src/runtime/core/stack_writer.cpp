@@ -23,6 +23,11 @@ struct HeadOnly {
   channel::Head head;
 };
 
+bool is_in_module(uint64_t address) {
+  dl_find_object module;
+  return _dl_find_object(reinterpret_cast<void*>(address), &module) == 0;
+}
+
 bool is_executable(const dl_find_object& module) { return module.dlfo_link_map->l_name[0] == '\0'; }
 
 Segments segments_of(const dl_find_object& module) {
@@ -97,7 +102,12 @@ void StackWriter::write(Kind kind, uint32_t value, channel::StackRecord record,
   const uint64_t ticks = channel::read_ticks(process.settings.use_counter);
   if (forget_unloaded_code(ticks)) {
     Addresses& buffer = stacks_[last_is_second_ ? 0 : 1];
-    const unwind::WalkResult walk = unwind::walk_local(context, bounds, rules_, buffer);
+    unwind::WalkResult walk = unwind::walk_local(context, bounds, rules_, buffer);
+    // A walk that leaves known code and stops there has most likely read something else.
+    if (!walk.reached_root && walk.depth > 1 && !is_in_module(buffer[walk.depth - 1]) &&
+        is_in_module(buffer[walk.depth - 2])) {
+      --walk.depth;
+    }
     const auto stack = std::span<const uint64_t>(buffer).first(walk.depth);
     const auto last =
         std::span<const uint64_t>(stacks_[last_is_second_ ? 1 : 0]).first(last_depth_);

@@ -95,6 +95,7 @@ bool introduce_thread(ThreadMemory& memory) {
   ThreadState& thread = memory.state;
   channel::Message hello = new_message(channel::MessageKind::kThread);
   hello.tid = gettid();
+  hello.injection = process.injection;
   hello.forked = process.forked;
   prctl(PR_GET_NAME, hello.thread_name.data());
   std::string_view command;
@@ -172,6 +173,7 @@ ThreadState* attach_thread() noexcept {
     return this_thread.closed ? nullptr : this_thread.state;
   }
 
+  choose_sample_signal();
   adopt_signal_mask();
   const BlockSignals block;
   if (this_thread.memory == nullptr) this_thread.memory = map_thread_memory();
