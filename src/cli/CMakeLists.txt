@@ -8,6 +8,7 @@ sonde_library(cli
     flamegraph_command.cpp
     help.cpp
     info_command.cpp
+    launch_hints.cpp
     parse.cpp
     reading.cpp
     record_command.cpp

@@ -24,8 +24,9 @@ const Command& named_command(const std::vector<Command>& commands, std::string_v
     names.push_back(command.name);
   }
   if (is_reserved_command(name)) {
-    throw Error(fmt::format("the command '{}' is not in this version of sonde", name),
-                fmt::format("'sonde -- {} …' records a program of that name", name));
+    throw Error(
+        fmt::format("the command '{}' is not in this version of sonde", name),
+        fmt::format("see 'sonde help'; 'sonde -- {} …' records a program of that name", name));
   }
   const std::vector<std::string_view> near = similar_names(name, names, 1);
   throw Error(fmt::format("there is no command '{}'", name),

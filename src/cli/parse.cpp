@@ -75,7 +75,8 @@ Error unknown_option(const Command& command, std::string_view word) {
     if (option.negatable) spellings.push_back(fmt::format("--no-{}", option.name));
   }
   const std::vector<std::string_view> names(spellings.begin(), spellings.end());
-  const std::vector<std::string_view> near = similar_names(word, names, 1);
+  // One letter is near to too much.
+  const std::vector<std::string_view> near = similar_names(word, names, word.size() > 2 ? 1 : 0);
   return Error(fmt::format("'{}' has no option {}", command.name, word),
                near.empty() ? usage_hint(command) : fmt::format("did you mean {}?", near.front()));
 }

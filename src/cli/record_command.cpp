@@ -11,7 +11,9 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/launch_hints.h"
 #include "cli/run_summary.h"
+#include "cli/symbol_options.h"
 #include "record/recorder.h"
 
 namespace sonde {
@@ -45,7 +47,7 @@ RecordOptions record_options(const Arguments& arguments) {
                         .sampler = sampler_choice(arguments),
                         .drop_when_full = arguments.value("on-full") == "drop",
                         .output_to_stderr = arguments.has("print-path"),
-                        .symbols = {arguments.values("symbol-dir"), arguments.has("debuginfod")}};
+                        .symbols = symbol_options_of(arguments)};
   if (const auto rate = arguments.value("cpu")) options.rate_hz = parse_rate(*rate);
   if (const auto duration = arguments.value("duration")) {
     options.duration_ns = parse_duration(*duration);
@@ -105,7 +107,9 @@ void end_by_signal(int signal) {
 int run_record(const Arguments& arguments) {
   const RecordResult result = record(record_options(arguments));
   if (result.launch_error) {
-    print_error(result.launch_error->what(), result.launch_error->hint());
+    const std::string& hint = result.launch_error->hint();
+    print_error(result.launch_error->what(),
+                hint.empty() ? hint_for_missing_program(arguments.positionals.front()) : hint);
   } else {
     report_trace(arguments, result.path);
   }
@@ -156,8 +160,8 @@ Command record_command() {
             "ACTION",
             "What a thread does when it emits events faster than they are stored (default: wait)",
             {"wait", "drop"}},
-           {"symbol-dir", 0, kRepeatable, "DIR", "Look for debug files here too"},
-           {"debuginfod", 0, kFlag, "", "Ask the servers in DEBUGINFOD_URLS for debug files"},
+           symbol_dir_option(),
+           debuginfod_option(),
            {"summary", 0, kFlag, "", "Print the summary after the run (default: on)", {}, true},
            {"print-path", 0, kFlag, "",
             "Print only the trace's path on standard output; the program's goes to standard "

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kRecordHint = "name a trace, or record one with `sonde COMMAND`";
+constexpr const char* kRecordHint = "name a trace, or record one with `sonde PROGRAM`";
 
 std::string newest_trace_here() {
   std::optional<std::pair<fs::file_time_type, std::string>> newest;
@@ -53,6 +53,9 @@ OpenedTrace open_path(const std::string& path) {
   UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   if (!file) {
     const int number = errno;
+    if (const std::string longer = path + ".sonde"; access(longer.c_str(), F_OK) == 0) {
+      throw system_error("cannot open " + path, number, "did you mean " + longer + "?");
+    }
     throw system_error("cannot open " + path, number,
                        number == EACCES ? "check the file's permissions" : kRecordHint);
   }

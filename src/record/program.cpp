@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
 #include "base/units.h"
@@ -101,13 +100,13 @@ class Family {
 }  // namespace
 
 LaunchError::LaunchError(const std::string& name, int number)
-    : Error(number == ENOENT && name.find('/') == std::string::npos
-                ? fmt::format("{}: command not found", name)
-                : fmt::format("cannot run {}: {}", name, describe_errno(number)),
-            number == ENOENT && std::filesystem::exists(name)
-                ? (name.find('/') == std::string::npos ? "to run the file here, write ./" + name
-                                                       : "its interpreter is missing")
-                : ""),
+    : Error(
+          number == ENOENT && name.find('/') == std::string::npos
+              ? fmt::format("{}: command not found", name)
+              : fmt::format("cannot run {}: {}", name, describe_errno(number)),
+          number == ENOENT && name.find('/') != std::string::npos && access(name.c_str(), F_OK) == 0
+              ? "its interpreter is missing"
+              : ""),
       status(number == ENOENT ? kNotFoundStatus : kCannotRunStatus) {}
 
 Program::Program(std::vector<std::string> command) : command_(std::move(command)) {

@@ -12,6 +12,8 @@ namespace {
 
 constexpr double kNotableUnnamedPct = 5;
 constexpr double kNotableUntimedPct = 3;
+constexpr double kNotableMissedPct = 10;
+constexpr int64_t kNotableMissedNs = 50 * kMillisecond;
 constexpr std::string_view kCommandCue = "run: sonde ";
 
 std::string share_of_stacks(uint64_t count, const Profile& profile) {
@@ -38,6 +40,26 @@ void add_timing_warning(const UntimedCpu& cpu, std::vector<Warning>& warnings) {
        fmt::format("{} ({}) of these threads' CPU time has no known moment, so the CPU time "
                    "in a time range or a zone may be off by that much",
                    format_duration(cpu.untimed_ns), percent_text(cpu.untimed_ns, cpu.all_ns))});
+}
+
+void add_coverage_warning(const Subject& subject, std::vector<Warning>& warnings) {
+  const Catalog& catalog = subject.catalog();
+  const Profile& profile = subject.overview.profile;
+  int64_t missed_ns = 0;
+  for (const StackWeight& entry : profile.stacks) {
+    if (entry.stack == StackId::kEmpty) continue;
+    const auto& frames = catalog.locations[catalog.stacks[entry.stack].location].frames;
+    if (!frames.empty() && catalog.text(frames.front().name) == kNotSampledFrame)
+      missed_ns += entry.weight;
+  }
+  if (missed_ns < kNotableMissedNs || percent(missed_ns, profile.weight) < kNotableMissedPct)
+    return;
+  warnings.push_back(
+      {"not_sampled",
+       fmt::format(
+           "{} of the CPU time has no samples. Either threads end within one period (raise "
+           "--cpu), or sonde could not reach them; to see which threads, run: {} --per thread",
+           percent_text(missed_ns, profile.weight), subject.command("summary"))});
 }
 
 std::string how_to_get_names(const Subject& subject, ModuleId module) {
@@ -78,14 +100,15 @@ std::vector<Warning> warnings_about(const Subject& subject) {
     warnings.push_back({"incomplete", "the trace is cut short or damaged; this is what is intact"});
   }
   for (const Loss& loss : info.losses) {
-    warnings.push_back(
-        {"loss", fmt::format("lost {} {}: {}", format_count(loss.count), loss.what, loss.reason)});
+    warnings.push_back({"loss", fmt::format("{} lost: {} ({})", loss.what, format_count(loss.count),
+                                            loss.reason)});
   }
   if (!subject.overview.selection.is_everything && subject.overview.events == EventCounts{}) {
     warnings.push_back({"nothing_selected", "no event passes the filters"});
   }
   if (subject.overview.profile.metric == MetricId::kCpuTime) {
     add_timing_warning(subject.overview.untimed, warnings);
+    add_coverage_warning(subject, warnings);
   }
   add_stack_warnings(subject.overview.profile, warnings);
   add_name_warnings(subject, warnings);

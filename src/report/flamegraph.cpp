@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "report/caveats.h"
@@ -51,12 +52,17 @@ uint32_t stable_hash(std::string_view text) {
   return hash >> 16;
 }
 
+// Modules in the order of their first boxes.
+using ModuleNumbers = std::map<std::string, size_t>;
+
 // The hue tells the module, the shade the function. Stand-ins are grey.
-std::string box_color(const Function& function, bool inlined) {
+std::string box_color(const Function& function, bool inlined, ModuleNumbers& modules) {
   if (function.name.starts_with('[') && module_cell(function).empty()) return "#c4c8cc";
-  constexpr uint32_t kHues = 190;  // From red to cyan; purple marks what a search finds.
+  constexpr uint32_t kHues = 190;    // From red to cyan; purple marks what a search finds.
+  constexpr uint32_t kHueStep = 73;  // Keeps any few modules in a row far apart.
+  const size_t module = modules.emplace(function.module, modules.size()).first->second;
   const uint32_t shade = stable_hash(function.name);
-  return fmt::format("hsl({},75%,{}%)", stable_hash(function.module) % kHues + shade % 17,
+  return fmt::format("hsl({},75%,{}%)", (20 + module * kHueStep) % kHues + shade % 11,
                      (inlined ? 80 : 64) + shade % 9);
 }
 
@@ -93,6 +99,7 @@ void write_boxes(Output& out, const Subject& subject, const ShownTree& tree) {
              .details = subject.weight_text(whole),
              .color = "#e3e5e8"},
             whole);
+  ModuleNumbers modules;
   std::vector<int64_t> next_start{0};  // By depth.
   for (const CallNode& node : sorted_by_name(tree.view.nodes, tree.functions)) {
     const Function& function = tree.functions[node.function];
@@ -109,7 +116,7 @@ void write_boxes(Output& out, const Subject& subject, const ShownTree& tree) {
     write_box(out,
               {.name = shorten_function_name(printable(function.name), kMaxNameColumns),
                .details = details,
-               .color = box_color(function, node.inlined),
+               .color = box_color(function, node.inlined, modules),
                .level = node.depth + 1,
                .start = start,
                .weight = node.total},

@@ -41,7 +41,7 @@ std::string stand_in_note(const Function& function, double share_pct) {
   constexpr double kLargePct = 5;
   if (share_pct < kLargePct) return {};
   if (function.module == kKernelFrame) return " (syscalls, page faults)";
-  if (function.module == kStartUpFrame) return " (exec and loading)";
+  if (function.module == kStartUpFrame) return " (loading, new threads)";
   if (function.module == kNotSampledFrame) return " (CPU time, no stack)";
   return {};
 }

@@ -17,7 +17,8 @@ NameAdvice advice_on_names(const Catalog& catalog, ModuleId id) {
   if (module.kind == ModuleKind::kJit) {
     return {
         "have its runtime write a perf map (node --perf-basic-prof, java "
-        "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit) and record again"};
+        "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer) and "
+        "record again"};
   }
   if (path == "[vdso]")
     return {"it is part of the kernel; install the kernel's debug package", true};

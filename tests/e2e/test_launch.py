@@ -82,11 +82,39 @@ def test_a_program_that_cannot_run_loses_nothing(name, status):
 
 @pytest.mark.parametrize(
     "options",
-    ["--cpu=0", "--cpu=fast", "--cpu=9999999", "-d soon", "-d 0", "--keep-running", "-o -"],
+    [
+        "--cpu=0",
+        "--cpu=fast",
+        "--cpu=9999999",
+        "-d soon",
+        "-d 0",
+        "--keep-running",
+        "-o -",
+        "--symbol-dir none",
+    ],
 )
 def test_bad_options_fail_before_the_program_starts(options):
     assert sonde(*options.split(), "touch", "ran").returncode == 125
     assert os.listdir() == []
+
+
+@pytest.mark.parametrize(
+    "words, hint",
+    [
+        (["sumary"], "sonde summary"),
+        (["old.sonde"], "sonde summary old.sonde"),
+        (["--cpu", "500", "true"], "--cpu=500"),
+        (["A=1", "true"], "A=1 sonde"),
+        (["ls -l"], "sh -c 'ls -l'"),
+        (["here"], "./here"),
+        (["summary", "old"], "old.sonde"),
+        (["-p", "1"], "sonde help record"),
+    ],
+)
+def test_a_likely_mistake_gets_a_hint(words, hint):
+    Path("old.sonde").touch()
+    Path("here").touch(0o755)
+    assert hint in sonde(*words).stderr
 
 
 def copy_build(folder):

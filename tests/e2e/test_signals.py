@@ -35,3 +35,4 @@ def test_blocking_calls_are_never_interrupted(record, sampler):
 def test_time_with_our_signal_truly_blocked_is_not_blamed_on_the_kernel(record, sampler):
     trace = record(SIGNALS, "blocks_by_system_call", options=sampler)
     assert trace.total_ms("[not sampled]") == about(200)
+    assert "not_sampled" in trace.warnings()

@@ -10,6 +10,7 @@
 
 #include <csignal>
 #include <map>
+#include <utility>
 
 #include "base/error.h"
 #include "base/file.h"

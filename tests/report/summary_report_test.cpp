@@ -70,7 +70,7 @@ TEST(RunSummary, FitsOneScreenWithEverythingAtOnce) {
   const std::vector<std::string> lines = absl::StrSplit(text, '\n');
   EXPECT_LE(lines.size(), 24) << text;
   for (const std::string& line : lines) EXPECT_LE(display_width(line), 80) << line;
-  for (const char* fact : {"SIGABRT", "app.cpp:42", "40 processes", "lost 12 zones",
+  for (const char* fact : {"SIGABRT", "app.cpp:42", "40 processes", "zones lost: 12",
                            "40 of 40 stacks", "std::map<…>::insert"}) {
     EXPECT_THAT(text, HasSubstr(fact));
   }
