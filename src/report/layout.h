@@ -1,6 +1,7 @@
 // Tables and paragraphs that fit a screen. Text comes in as users wrote it, and is escaped here.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -15,8 +15,13 @@
 #include "runtime/core/signals.h"
 #include "runtime/core/thread.h"
 
+// NOLINTBEGIN(readability-identifier-naming): the names are the loader's and the sanitizers'.
 extern "C" void* __libc_stack_end;
 extern "C" SONDE_EXPORT __attribute__((weak)) void __tsan_init();
+
+// AddressSanitizer refuses to run behind a preloaded library unless it is told that this is safe.
+SONDE_HOOK const char* __asan_default_options() { return "verify_asan_link_order=0"; }
+// NOLINTEND(readability-identifier-naming)
 
 namespace sonde::runtime {
 
@@ -137,8 +142,5 @@ SONDE_HOOK int dlclose(void* library) noexcept {
   ++process.unloads;
   return result;
 }
-
-// AddressSanitizer refuses to run behind a preloaded library unless it is told that this is safe.
-SONDE_HOOK const char* __asan_default_options() { return "verify_asan_link_order=0"; }
 
 }  // namespace sonde::runtime

@@ -223,6 +223,7 @@ void install_domain_calls(const CallbacksTable& callbacks) {
 }  // namespace
 
 // Called once by each module that has NVTX compiled in. Calls that we leave alone do nothing.
+// NOLINTNEXTLINE(readability-identifier-naming): the name is NVTX's.
 SONDE_HOOK int InitializeInjectionNvtx2(GetExportTable get_export_table) {
   const auto* callbacks = static_cast<const CallbacksTable*>(get_export_table(kCallbacksTableId));
   if (callbacks == nullptr) return 0;
