@@ -34,6 +34,7 @@ struct ThreadPage {
 
   // From the recorder: rises for as long as it reads the rings.
   alignas(64) std::atomic<uint64_t> heartbeat;
+  std::atomic<uint64_t> closed;  // It reads them no more.
   std::atomic<uint64_t> has_spare_signal;
   std::atomic<uint64_t> event_dropped;  // It had no room for the perf event: use the timer.
 };

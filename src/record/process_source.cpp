@@ -71,7 +71,8 @@ void ProcessSource::add_thread(Delivery hello) {
     // A runtime that takes no samples gives zones, and the samples come from outside.
     const bool needs_outside =
         message.sampler == Sampler::kNone && recording_.settings.sampler != Sampler::kNone;
-    if (!needs_outside || !outside_) {
+    const bool joins_outside = needs_outside && outside_ && threads_.empty();
+    if (!joins_outside) {
       if (without_runtime_ && without_runtime_->injection == Injection::kPreloaded) {
         without_runtime_.reset();  // It was only slow to load.
       }
@@ -138,7 +139,7 @@ uint64_t ProcessSource::drain() {
 
   if (outside_ && !outside_->poll(*this)) {  // It has ended, or called `exec`.
     close_program(channel::monotonic_ns());
-    expected_ = ExpectedProgram{channel::monotonic_ns()};
+    if (!expected_) expected_ = ExpectedProgram{channel::monotonic_ns()};
   }
   if (expected_) give_up_waiting();
   return words;

@@ -102,6 +102,7 @@ uint64_t ThreadSource::drain() {
 
 int64_t ThreadSource::close(int64_t end_ns) {
   event_.reset();
+  page_.closed = 1;
   const uint64_t end_stamp = page_.end_stamp;
   drain();
   if (end_stamp != 0) end_ns = std::min(end_ns, recording_.clock.to_ns(end_stamp));

@@ -61,6 +61,7 @@ bool RecorderWatch::is_alive(const channel::ThreadPage& page) noexcept {
   constexpr int64_t kGiveUpAfterNs = 10'000'000'000;  // Where the question cannot be sent.
   constexpr uint32_t kMaxUnheededCalls = 50;  // Before it is clear that no one reads this page.
 
+  if (page.closed.load(std::memory_order_relaxed) != 0) process.recorder_gone = true;
   const uint64_t heartbeat = page.heartbeat.load(std::memory_order_relaxed);
   if (std::exchange(heartbeat_, heartbeat) != heartbeat) {
     still_since_ns_ = 0;
