@@ -257,7 +257,11 @@ SteppedWalks walk_from_every_instruction(Next code) {
       return address - reinterpret_cast<uint64_t>(&frame_single_stepping) < 13;
     };
     walks.pcs.push_back(last.addresses[0]);
-    walks.guessed_count += last.result.guessed ? 1 : 0;
+    // glibc 2.41 runs from __memcpy_chk into memcpy through padding that no table covers.
+    const std::string_view instruction(reinterpret_cast<const char*>(last.addresses[0]), 2);
+    const bool is_padding =
+        instruction == "\x66\x66" || instruction == "\x66\x2e" || instruction == "\x0f\x1f";
+    walks.guessed_count += last.result.guessed && !is_padding ? 1 : 0;
     if (!last.result.reached_root ||
         std::ranges::count_if(std::span(last.addresses).first(last.result.depth), in_stepper) !=
             1) {
