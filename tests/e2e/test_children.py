@@ -132,8 +132,10 @@ def test_a_setuid_program_runs_unchanged_and_is_named(record):
     shutil.copy(shutil.which("id"), "id")
     os.chown("id", 65534, 0)
     os.chmod("id", 0o4755)
+    if run("./id", "-u").stdout != "65534\n":
+        pytest.skip("set-id bits have no effect here")
     trace = record("./id", "-u")
-    assert trace.result.stdout == run("./id", "-u").stdout
+    assert trace.result.stdout == "65534\n"
     assert "id is a set-id program" in trace.result.stderr
 
 

@@ -18,7 +18,7 @@ target_link_options(stacks_static PRIVATE -static)
 
 foreach(name first other)
   add_library(plugin_${name} MODULE plugin.c)
-  target_compile_definitions(plugin_${name} PRIVATE WORKER=${name}_worker)
+  target_compile_definitions(plugin_${name} PRIVATE _GNU_SOURCE=1 WORKER=${name}_worker)
   set_target_properties(plugin_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY plugins)
 endforeach()
 recorded_program(plugin_host plugin_host.c)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 
 /* noipa also stops GCC from cloning a function or merging identical ones. */
@@ -25,10 +26,13 @@
     }                                                                         \
   } while (0)
 
+/* Good to one tick of the kernel. Reading the exact clock makes the scheduler take a turn, and on a
+ * busy machine the thread then runs mostly between ticks, where a timer cannot sample it. */
 static inline int64_t thread_cpu_ms(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+  struct rusage usage;
+  getrusage(RUSAGE_THREAD, &usage);
+  return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 +
+         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000;
 }
 
 /* Uses this much CPU time in its caller, however busy the machine is. */
