@@ -47,10 +47,10 @@ bool has_runtime_mapped(int pid) {
 
 std::string file_name(const std::string& path) { return std::filesystem::path(path).filename(); }
 
-// Whether it matters that the program ended without a word. `ldd` asks loaders to check a file.
-bool is_worth_reporting(const ExpectedProgram& program) {
-  return !program.path.empty() && program.injection != Injection::kPreloaded &&
-         !file_name(program.path).starts_with("ld-linux");
+// `ldd` runs each loader for a moment, to check or list a file.
+bool is_inspection(const ExpectedProgram& program) {
+  return program.injection == Injection::kListing ||
+         file_name(program.path).starts_with("ld-linux");
 }
 
 }  // namespace
@@ -116,7 +116,7 @@ void ProcessSource::add_thread(Delivery hello) {
 }
 
 void ProcessSource::expect(ExpectedProgram program) {
-  if (program.injection != Injection::kListing) expected_ = std::move(program);
+  if (!is_inspection(program)) expected_ = std::move(program);
   if (expected_ && !image_ && !without_runtime_) {
     const bool is_known = !expected_->path.empty();
     tracks_.set_program(is_known ? file_name(expected_->path) : procfs::thread_name(pid_, pid_),
@@ -151,7 +151,7 @@ void ProcessSource::refresh() {
 
 void ProcessSource::close(int64_t end_ns) {
   close_program(end_ns);
-  if (expected_ && is_worth_reporting(*expected_)) {
+  if (expected_ && !expected_->path.empty() && expected_->injection != Injection::kPreloaded) {
     without_runtime_ = std::exchange(expected_, std::nullopt);
     tracks_.set_program(file_name(without_runtime_->path), without_runtime_->path);
     outside_failure_ = "it ended too soon";

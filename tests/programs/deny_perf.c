@@ -24,6 +24,7 @@ int main(int argc, char** argv) {
   const struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
   CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
   CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+  setenv("LSAN_OPTIONS", "detect_leaks=0", 1); /* A sanitized sonde would need ptrace to exit. */
   execvp(argv[2], argv + 2);
   return 127;
 }
