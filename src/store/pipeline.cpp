@@ -10,6 +10,10 @@ namespace sonde::store {
 
 void run_pipeline(size_t count, size_t width, const std::function<void(size_t)>& prepare,
                   const std::function<void(size_t)>& use) {
+#ifdef __SANITIZE_THREAD__
+  width =
+      1;  // The distribution's TBB is not instrumented, so each hand-over would look like a race.
+#endif
   if (width == 1) {
     for (size_t i = 0; i < count; ++i) {
       prepare(i);
